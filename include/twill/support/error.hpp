@@ -1,0 +1,43 @@
+// The exception that every layer throws for a fault in the user's program or data.
+#pragma once
+
+#include <concepts>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace twill {
+
+/// A fault with its cause. The VM adds the position and the chain of calls.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+namespace detail {
+
+inline void append_part(std::string& text, std::string_view part) { text += part; }
+inline void append_part(std::string& text, char part) { text += part; }
+
+template <std::integral T>
+void append_part(std::string& text, T part) {
+  text += std::to_string(part);
+}
+
+}  // namespace detail
+
+/// Joins strings, characters and integers.
+template <class... Parts>
+std::string join_text(const Parts&... parts) {
+  std::string text;
+  (detail::append_part(text, parts), ...);
+  return text;
+}
+
+/// Throws an Error whose message is the parts joined. A message starts with the operation's name, if it has one.
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(const Parts&... parts) {
+  throw Error(join_text(parts...));
+}
+
+}  // namespace twill

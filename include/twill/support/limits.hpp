@@ -1,0 +1,20 @@
+// Every limit of the implementation. docs/limits.md lists them for users.
+#pragma once
+
+#include <cstddef>
+
+namespace twill::limits {
+
+/// Calls in progress.
+inline constexpr std::size_t call_depth = 250'000;
+
+/// Calls made by builtins, and imports, one inside another. These use the C++ stack.
+inline constexpr std::size_t callback_depth = 2'000;
+
+/// Address space for the registers of all calls in progress. Only what is touched takes memory.
+inline constexpr std::size_t register_bytes = std::size_t{1} << 30;
+
+/// Freed large blocks that one thread keeps for reuse.
+inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
+
+}  // namespace twill::limits

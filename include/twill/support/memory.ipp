@@ -1,0 +1,149 @@
+#pragma once
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
+#include "twill/support/memory.hpp"
+
+namespace twill::memory {
+
+TWILL_DECL std::size_t largest_block() {
+  static const auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
+namespace detail {
+
+inline constexpr std::size_t page = 4096;
+inline constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+/// Large blocks come in eight sizes for each power of two, so that a freed one suits a similar request.
+constexpr std::size_t large_step(std::size_t bytes) { return std::bit_floor(bytes - 1) / 8; }
+constexpr std::size_t large_capacity(std::size_t bytes) { return ((bytes - 1) | (large_step(bytes) - 1)) + 1; }
+
+constexpr std::size_t large_class(std::size_t bytes) {
+  return 8 * static_cast<std::size_t>(std::bit_width(bytes - 1)) + (bytes - 1) / large_step(bytes) % 8;
+}
+
+/// The small blocks of threads that have ended. Their chunks may still hold live values, so they are never freed.
+struct Orphans {
+  std::mutex mutex;
+  std::array<std::vector<FreeBlock*>, largest_pooled / granule + 1> lists;
+
+  static Orphans& instance() {
+    static auto* orphans = new Orphans;
+    return *orphans;
+  }
+};
+
+/// Large blocks kept after their release, since a fresh megabyte costs more in page faults than a pass over it.
+struct Spares {
+  std::array<FreeBlock*, 8 * 65> lists{};
+  std::size_t bytes = 0;
+  bool thread_has_ended = false;
+
+  void drop_all() noexcept {
+    for (FreeBlock*& head : lists) {
+      while (head != nullptr) std::free(std::exchange(head, head->next));
+    }
+    bytes = 0;
+  }
+};
+
+inline constinit thread_local Spares spares;
+
+struct ThreadExit {
+  ~ThreadExit() {
+    spares.drop_all();
+    spares.thread_has_ended = true;
+    Orphans& orphans = Orphans::instance();
+    const std::lock_guard lock(orphans.mutex);
+    for (std::size_t index = 0; index < pool.free_lists.size(); ++index) {
+      if (FreeBlock* head = std::exchange(pool.free_lists[index], nullptr)) orphans.lists[index].push_back(head);
+    }
+  }
+};
+
+inline void clean_up_at_thread_exit() { thread_local const ThreadExit at_exit; }
+
+inline void* from_system(std::size_t bytes, std::size_t alignment) {
+  void* block = nullptr;
+  if (bytes > largest_block() || posix_memalign(&block, alignment, bytes) != 0) {
+    fail("out of memory: cannot allocate ", bytes, " bytes");
+  }
+  return block;
+}
+
+inline FreeBlock* adopt_orphans(std::size_t index) {
+  Orphans& orphans = Orphans::instance();
+  const std::lock_guard lock(orphans.mutex);
+  if (orphans.lists[index].empty()) return nullptr;
+  FreeBlock* head = orphans.lists[index].back();
+  orphans.lists[index].pop_back();
+  return head;
+}
+
+/// Chunks start small and grow with the heap, so that a short program touches few pages.
+inline FreeBlock* carve_chunk(std::size_t block_bytes) {
+  const std::size_t chunk_bytes = pool.live_bytes() < std::int64_t{1} << 20 ? page : 16 * page;
+  auto* chunk = static_cast<std::byte*>(from_system(chunk_bytes, granule));
+  FreeBlock* head = nullptr;
+  for (std::size_t index = chunk_bytes / block_bytes; index-- > 0;) {
+    head = new (chunk + index * block_bytes) FreeBlock{head};
+  }
+  return head;
+}
+
+inline void* allocate_small(std::size_t bytes) {
+  const std::size_t index = size_class(bytes);
+  FreeBlock* head = adopt_orphans(index);
+  if (head == nullptr) head = carve_chunk(std::max<std::size_t>(index, 1) * granule);
+  pool.free_lists[index] = head->next;
+  return head;
+}
+
+inline void* allocate_large(std::size_t bytes) {
+  const std::size_t capacity = bytes > largest_block() ? bytes : large_capacity(bytes);
+  if (FreeBlock*& head = spares.lists[large_class(bytes)]; head != nullptr) {
+    spares.bytes -= capacity;
+    return std::exchange(head, head->next);
+  }
+  if (capacity < huge_page) return from_system(capacity, large_alignment);
+
+  // Spares of other sizes would add to the peak of a program whose blocks keep growing.
+  if (capacity > spares.bytes / 2 && capacity > 16 * huge_page) spares.drop_all();
+  void* block = from_system(capacity, huge_page);
+#ifdef MADV_HUGEPAGE
+  madvise(block, capacity, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+TWILL_DECL void* allocate_fresh(std::size_t bytes) {
+  if (std::cmp_greater(bytes, pool.budget - std::max<std::int64_t>(pool.live_bytes(), 0))) {
+    fail("out of memory: ", bytes, " more bytes would pass the budget");
+  }
+  if (!pooling) return from_system(bytes, bytes > largest_pooled ? large_alignment : granule);
+  clean_up_at_thread_exit();
+  return bytes <= largest_pooled ? allocate_small(bytes) : allocate_large(bytes);
+}
+
+TWILL_DECL void release_unpooled(void* block, std::size_t bytes) noexcept {
+  if (!pooling || spares.thread_has_ended || large_capacity(bytes) > limits::spare_block_bytes) return std::free(block);
+  if (spares.bytes + large_capacity(bytes) > limits::spare_block_bytes) spares.drop_all();
+  FreeBlock*& head = spares.lists[large_class(bytes)];
+  head = new (block) FreeBlock{head};
+  spares.bytes += large_capacity(bytes);
+}
+
+}  // namespace detail
+}  // namespace twill::memory

@@ -1,0 +1,22 @@
+project(
+  'twill',
+  'cpp',
+  version: '2.0.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+
+# Twill programs see IEEE arithmetic as written. Kernels ask for fused multiply-add by name.
+add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'cpp')
+
+headers_dep = declare_dependency(
+  include_directories: 'include',
+  compile_args: '-DTWILL_COMPILED',
+  dependencies: [dependency('threads'), dependency('xsimd'), dependency('range-v3'), dependency('boost')],
+)
+
+subdir('src')
+subdir('test')

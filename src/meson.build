@@ -1,0 +1,7 @@
+# The library, compiled once per area.
+core_sources = files(
+  'support.cpp',
+)
+
+core = static_library('twill-core', core_sources, dependencies: headers_dep)
+core_dep = declare_dependency(link_with: core, dependencies: headers_dep)

@@ -1,0 +1,1 @@
+#include "twill/support/memory.ipp"
