@@ -12,9 +12,14 @@ cpp = meson.get_compiler('cpp')
 # Twill programs see IEEE arithmetic as written. Kernels ask for fused multiply-add by name.
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', language: 'cpp')
 
+isas = host_machine.cpu_family() == 'aarch64' ? ['neon'] : []
+foreach isa : host_machine.cpu_family() == 'x86_64' ? ['sse2', 'avx2', 'avx512'] : []
+  isas += isa in get_option('isas') ? [isa] : []
+endforeach
+
 headers_dep = declare_dependency(
   include_directories: 'include',
-  compile_args: '-DTWILL_COMPILED',
+  compile_args: ['-DTWILL_COMPILED', '-DTWILL_ISAS=' + ','.join(isas)],
   dependencies: [dependency('threads'), dependency('xsimd'), dependency('range-v3'), dependency('boost')],
 )
 

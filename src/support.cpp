@@ -1,1 +1,2 @@
 #include "twill/support/memory.ipp"
+#include "twill/support/thread_pool.ipp"

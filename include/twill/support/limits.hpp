@@ -17,4 +17,7 @@ inline constexpr std::size_t register_bytes = std::size_t{1} << 30;
 /// Freed large blocks that one thread keeps for reuse.
 inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 
+/// Threads that share one loop.
+inline constexpr int threads = 256;
+
 }  // namespace twill::limits

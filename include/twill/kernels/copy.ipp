@@ -1,0 +1,120 @@
+#pragma once
+
+#include <algorithm>
+#include <boost/container/small_vector.hpp>
+#include <cstdlib>
+#include <cstring>
+#include <type_traits>
+
+#include "twill/kernels/copy.hpp"
+#include "twill/kernels/copy_loops.hpp"
+#include "twill/support/thread_pool.hpp"
+
+namespace twill::kernels {
+namespace detail {
+
+struct CopyAxis {
+  Index length = 1;
+  Index from_stride = 0;
+  Index to_stride = 0;
+};
+
+using CopyAxes = boost::container::small_vector<CopyAxis, 8>;
+
+/// The axes from the destination's innermost outward, with neighbours that step as one merged.
+inline CopyAxes merged_axes(std::span<const Index> shape, std::span<const Index> from, std::span<const Index> to) {
+  CopyAxes axes;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    if (shape[axis] == 1) continue;
+    if (!axes.empty() && from[axis] == axes.back().from_stride * axes.back().length &&
+        to[axis] == axes.back().to_stride * axes.back().length) {
+      axes.back().length *= shape[axis];
+    } else {
+      axes.push_back({shape[axis], from[axis], to[axis]});
+    }
+  }
+  std::ranges::sort(axes, {}, [](const CopyAxis& axis) { return std::abs(axis.to_stride); });
+  while (axes.size() < 2) axes.emplace_back();
+  return axes;
+}
+
+/// Elements of other types pass through `T`, so every access is a `memcpy`.
+template <class T>
+void copy_line(const T* from, T* to, CopyAxis axis) {
+  if (axis.from_stride == 1 && axis.to_stride == 1 && axis.length > 8) {
+    std::memcpy(to, from, static_cast<std::size_t>(axis.length) * sizeof(T));
+    return;
+  }
+  for (Index index = 0; index < axis.length; ++index) {
+    std::memcpy(to + index * axis.to_stride, from + index * axis.from_stride, sizeof(T));
+  }
+}
+
+template <class T>
+void copy_tile(const T* from, T* to, CopyAxis inner, CopyAxis outer) {
+  if constexpr (std::is_floating_point_v<T>) {
+    if (inner.to_stride == 1 && outer.from_stride == 1 && inner.from_stride != 1) {
+      return table<CopyLoops<T>>().transpose(from, inner.from_stride, to, outer.to_stride, inner.length, outer.length);
+    }
+  }
+  if (inner.length < 4) std::swap(inner, outer);
+  for (Index line = 0; line < outer.length; ++line) {
+    copy_line(from + line * outer.from_stride, to + line * outer.to_stride, inner);
+  }
+}
+
+/// Cuts the first two axes into tiles that fit the first-level cache, and shares the tiles among threads.
+template <class T>
+void copy_tiles(const T* from, T* to, CopyAxes axes) {
+  constexpr Index tile_elements = 16384 / sizeof(T);
+  const auto along_source = std::find_if(axes.begin() + 1, axes.end(), [](auto axis) { return axis.from_stride == 1; });
+  const bool transposing = std::abs(axes[0].from_stride) > 1 && along_source != axes.end();
+  if (transposing) std::iter_swap(axes.begin() + 1, along_source);
+
+  const Index width = std::min(axes[0].length, tile_elements / (transposing ? std::min<Index>(axes[1].length, 32) : 1));
+  const Index height = std::min(axes[1].length, tile_elements / width);
+  const Index across = divide_up(axes[0].length, width);
+  const Index down = divide_up(axes[1].length, height);
+  Index tiles = across * down;
+  for (std::size_t axis = 2; axis < axes.size(); ++axis) tiles *= axes[axis].length;
+
+  parallel_chunks(tiles, 8 * tile_elements / (width * height), [&](Index begin, Index end) {
+    for (Index tile = begin; tile < end; ++tile) {
+      const Index column = tile % across * width;
+      const Index row = tile / across % down * height;
+      const T* source = from + column * axes[0].from_stride + row * axes[1].from_stride;
+      T* target = to + column * axes[0].to_stride + row * axes[1].to_stride;
+      Index rest = tile / across / down;
+      for (std::size_t axis = 2; axis < axes.size(); rest /= axes[axis++].length) {
+        source += rest % axes[axis].length * axes[axis].from_stride;
+        target += rest % axes[axis].length * axes[axis].to_stride;
+      }
+      copy_tile(source, target, {std::min(width, axes[0].length - column), axes[0].from_stride, axes[0].to_stride},
+                {std::min(height, axes[1].length - row), axes[1].from_stride, axes[1].to_stride});
+    }
+  });
+}
+
+template <class T>
+void copy_as(const void* from, void* to, const CopyAxes& axes) {
+  const auto* source = static_cast<const T*>(from);
+  auto* target = static_cast<T*>(to);
+  if (axes.size() == 2 && axes[0].length * axes[1].length <= 1024) return copy_tile(source, target, axes[0], axes[1]);
+  copy_tiles(source, target, axes);
+}
+
+}  // namespace detail
+
+TWILL_DECL void copy_strided(std::size_t element_bytes, std::span<const Index> shape, const void* from,
+                             std::span<const Index> from_strides, void* to, std::span<const Index> to_strides) {
+  if (std::ranges::count(shape, 0) > 0) return;
+  const detail::CopyAxes axes = detail::merged_axes(shape, from_strides, to_strides);
+  switch (element_bytes) {
+    case 1: return detail::copy_as<std::uint8_t>(from, to, axes);
+    case 2: return detail::copy_as<std::uint16_t>(from, to, axes);
+    case 4: return detail::copy_as<float>(from, to, axes);
+    default: return detail::copy_as<double>(from, to, axes);
+  }
+}
+
+}  // namespace twill::kernels

@@ -1,0 +1,35 @@
+# Each family of vector loops is compiled once for each instruction set.
+kernel_families = [
+  'copy',
+]
+
+isa_flags = {
+  'sse2': [],
+  'avx2': ['-mavx2', '-mfma', '-mf16c'],
+  'avx512': ['-mavx512f', '-mavx512cd', '-mavx512dq', '-mavx512bw', '-mavx512vl', '-mfma', '-mf16c'],
+  'neon': [],
+}
+
+# The linker keeps any one copy of an inline function, and might give an SSE2 caller the AVX-512 one. So each object
+# loses its groups of shared sections, and every name but its tables'.
+objcopy = find_program('objcopy', 'llvm-objcopy', required: isas != ['neon'])
+localise = ['--remove-section=.group', '--wildcard', '--keep-global-symbol=_ZN5twill7kernels8Compiled*5tableE']
+
+kernel_objects = []
+foreach isa : isas
+  foreach family : kernel_families
+    stem = family + '-' + isa
+    compiled = static_library(
+      stem,
+      family + '.cpp',
+      cpp_args: isa_flags[isa] + cpp.get_supported_arguments('-fno-gnu-unique'),
+      dependencies: headers_dep,
+      build_by_default: false,
+    )
+    kernel_objects += custom_target(
+      input: compiled.extract_objects(family + '.cpp'),
+      output: stem + '.o',
+      command: isa == 'neon' ? ['cp', '@INPUT@', '@OUTPUT@'] : [objcopy, localise, '@INPUT@', '@OUTPUT@'],
+    )
+  endforeach
+endforeach
