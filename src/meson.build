@@ -4,6 +4,7 @@ subdir('kernels')
 core_sources = files(
   'support.cpp',
   'kernels.cpp',
+  'tensor.cpp',
 )
 
 core = static_library('twill-core', core_sources, kernel_objects, dependencies: headers_dep)

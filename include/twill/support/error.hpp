@@ -24,9 +24,15 @@ void append_part(std::string& text, T part) {
   text += std::to_string(part);
 }
 
+template <class T>
+  requires requires(const T& part) { to_string(part); }
+void append_part(std::string& text, const T& part) {
+  text += to_string(part);
+}
+
 }  // namespace detail
 
-/// Joins strings, characters and integers.
+/// Joins strings, characters, integers, and whatever has a `to_string`.
 template <class... Parts>
 std::string join_text(const Parts&... parts) {
   std::string text;

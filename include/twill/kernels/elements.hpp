@@ -1,0 +1,109 @@
+// The seven element types, and the rounding into each.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+namespace twill {
+
+/// In the order of promotion.
+enum class DType : std::uint8_t { boolean, i8, i32, f16, bf16, f32, f64 };
+
+inline constexpr std::size_t dtype_count = 7;
+
+namespace detail {
+
+/// A double as a float, with the last bit set if any were lost. Rounding that again gives what rounding once would.
+inline float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const auto bits = std::bit_cast<std::uint32_t>(nearest);
+  const bool overshoots = value > 0 ? nearest > value : nearest < value;
+  const bool inexact = nearest > value || nearest < value;
+  return std::bit_cast<float>((bits - overshoots) | inexact);
+}
+
+}  // namespace detail
+
+/// IEEE 754 binary16.
+struct Half {
+  std::uint16_t bits;
+
+  static Half nearest(float value) {
+    constexpr std::uint32_t infinity = 0x7f800000, overflow = 0x47800000, least_normal = 0x38800000;
+    const std::uint32_t sign = std::bit_cast<std::uint32_t>(value) & 0x80000000;
+    const std::uint32_t size = std::bit_cast<std::uint32_t>(value) ^ sign;
+    // The last bit of a half has the weight of the least subnormal, so adding one lets the processor round.
+    const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(std::bit_cast<float>(size) + 0.5F) - 0x3f000000;
+    const std::uint32_t normal = (size - (112 << 23) + 0xfff + (size >> 13 & 1)) >> 13;
+    const std::uint32_t finite = size < least_normal ? subnormal : normal;
+    const std::uint32_t special = size > infinity ? 0x7e00 : 0x7c00;
+    return {static_cast<std::uint16_t>(sign >> 16 | (size >= overflow ? special : finite))};
+  }
+
+  explicit operator float() const {
+    const std::uint32_t size = (bits & 0x7fffU) << 13;
+    const std::uint32_t finite = std::bit_cast<std::uint32_t>(std::bit_cast<float>(size) * 0x1p112F);
+    return std::bit_cast<float>((bits & 0x8000U) << 16 | (size >= 0x0f800000 ? size | 0x7f800000 : finite));
+  }
+};
+
+/// The upper half of a float.
+struct BFloat16 {
+  std::uint16_t bits;
+
+  static BFloat16 nearest(float value) {
+    const auto whole = std::bit_cast<std::uint32_t>(value);
+    return {static_cast<std::uint16_t>(value != value ? 0x7fc0 : (whole + 0x7fff + (whole >> 16 & 1)) >> 16)};
+  }
+
+  explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }
+};
+
+/// The dtype whose elements are stored as `T`.
+template <class T>
+inline constexpr DType dtype_of = [] {
+  static_assert(sizeof(T) == 0, "an element is a bool, int8_t, int32_t, Half, BFloat16, float or double");
+  return DType::f64;
+}();
+template <>
+inline constexpr DType dtype_of<bool> = DType::boolean;
+template <>
+inline constexpr DType dtype_of<std::int8_t> = DType::i8;
+template <>
+inline constexpr DType dtype_of<std::int32_t> = DType::i32;
+template <>
+inline constexpr DType dtype_of<Half> = DType::f16;
+template <>
+inline constexpr DType dtype_of<BFloat16> = DType::bf16;
+template <>
+inline constexpr DType dtype_of<float> = DType::f32;
+template <>
+inline constexpr DType dtype_of<double> = DType::f64;
+
+/// Bytes in an element.
+constexpr std::size_t width(DType dtype) { return 0x8422411U >> 4 * static_cast<unsigned>(dtype) & 15; }
+
+/// An element in another type, rounded once: to the nearest float, or toward zero and saturating, with NaN as 0.
+template <class To, class From>
+To convert_element(From value) {
+  if constexpr (std::is_same_v<To, From>) {
+    return value;
+  } else if constexpr (std::is_class_v<From>) {
+    return convert_element<To>(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<To> || std::is_same_v<To, bool>) {
+    return static_cast<To>(value);
+  } else if constexpr (std::is_class_v<To> && std::is_same_v<From, float>) {
+    return To::nearest(value);
+  } else if constexpr (std::is_class_v<To>) {
+    return To::nearest(detail::round_to_odd(value));
+  } else {
+    const double real = value == value ? value : 0;
+    return static_cast<To>(std::clamp<double>(real, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()));
+  }
+}
+
+}  // namespace twill

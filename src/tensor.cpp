@@ -1,0 +1,1 @@
+#include "twill/tensor/shape.ipp"
