@@ -25,7 +25,7 @@ void append_part(std::string& text, T part) {
 }
 
 template <class T>
-  requires requires(const T& part) { to_string(part); }
+  requires std::is_class_v<T> && requires(const T& part) { to_string(part); }
 void append_part(std::string& text, const T& part) {
   text += to_string(part);
 }
