@@ -5,6 +5,9 @@ core_sources = files(
   'support.cpp',
   'kernels.cpp',
   'tensor.cpp',
+  'value.cpp',
+  'module.cpp',
+  'builtins/front_end.cpp',
 )
 
 core = static_library('twill-core', core_sources, kernel_objects, dependencies: headers_dep)

@@ -12,7 +12,7 @@ inline constexpr std::size_t call_depth = 250'000;
 inline constexpr std::size_t callback_depth = 2'000;
 
 /// Address space for the registers of all calls in progress. Only what is touched takes memory.
-inline constexpr std::size_t register_bytes = std::size_t{1} << 30;
+inline constexpr std::size_t register_bytes = std::size_t{256} << 20;
 
 /// Freed large blocks that one thread keeps for reuse.
 inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;

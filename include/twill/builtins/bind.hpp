@@ -1,0 +1,128 @@
+// Makes a row of the table of builtins from a plain C++ function and its twill signature:
+//
+//   std::string chr(std::int64_t code);
+//   builtin<chr>("fn chr(code: I64) -> Str")
+//
+// The C++ parameters decide the number of arguments and their conversions:
+//
+//   Machine&           first, if wanted: the calling machine
+//   std::optional<T>   may be left out. The signature says so with `= _`
+//   Args               last: all further arguments. The signature says `...rest: T`
+//   any other T        as Converter<T> has it
+#pragma once
+
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/count_if.hpp>
+#include <boost/hana/equal.hpp>
+#include <boost/hana/range.hpp>
+#include <boost/hana/type.hpp>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include "twill/builtins/converter.hpp"
+#include "twill/value/callable.hpp"
+#include "twill/vm/machine.hpp"
+#include "twill/vm/signature.hpp"
+
+namespace twill {
+
+/// The rows that one file of builtins/ adds.
+using Family = std::span<const Builtin>;
+
+namespace detail {
+
+namespace hana = boost::hana;
+
+template <class T>
+inline constexpr bool is_optional = false;
+template <class T>
+inline constexpr bool is_optional<std::optional<T>> = true;
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_argument(const Builtin& row, std::size_t index,
+                                                                 const Error& cause) {
+  const auto names = parameter_names(row.signature);
+  if (index >= names.size()) fail(row.name, ": ", cause.what());
+  fail(row.name, ": argument '", names[index], "': ", cause.what());
+}
+
+/// The value for a parameter of type T, which takes the argument at `index`.
+template <class T>
+TWILL_INLINE decltype(auto) argument_as(Machine& machine, const Builtin& row, Args arguments, std::size_t index) {
+  if constexpr (std::is_same_v<T, Machine>) {
+    return machine;
+  } else if constexpr (std::is_same_v<T, Args>) {
+    return arguments.subspan(std::min(index, arguments.size()));
+  } else if constexpr (is_optional<T>) {
+    if (index >= arguments.size() || arguments[index].is_absent()) return T();
+    return T(argument_as<typename T::value_type>(machine, row, arguments, index));
+  } else {
+    try {
+      return Converter<T>::from(arguments[index]);
+    } catch (const Error& cause) {
+      fail_argument(row, index, cause);
+    }
+  }
+}
+
+template <class Signature>
+struct Binding;
+
+template <class Result, class... Parameters>
+struct Binding<Result (*)(Parameters...)> {
+  static constexpr auto types = hana::make_basic_tuple(hana::type_c<std::remove_cvref_t<Parameters>>...);
+
+  template <class Predicate>
+  static constexpr std::size_t count(Predicate predicate) {
+    return hana::count_if(types, predicate);
+  }
+
+  template <class Wanted>
+  static constexpr std::size_t count_of = count([](auto type) { return type == hana::type_c<Wanted>; });
+
+  static constexpr std::size_t named = sizeof...(Parameters) - count_of<Machine> - count_of<Args>;
+  static constexpr std::size_t least =
+      named - count([](auto type) { return is_optional<typename decltype(type)::type>; });
+  static constexpr std::size_t most = count_of<Args> == 0 ? named : Builtin::variadic;
+
+  /// Braces make the arguments convert from left to right, so that the first bad one is the one reported.
+  template <class Target>
+  TWILL_INLINE static Value call(Target&& target, Machine& machine, const Builtin& row, Args arguments) {
+    return hana::unpack(hana::range_c<std::size_t, 0, sizeof...(Parameters)>, [&](auto... position) -> Value {
+      std::tuple<decltype(argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, 0))...> converted{
+          argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position - count_of<Machine>)...};
+      if constexpr (std::is_void_v<Result>) {
+        target(std::get<position>(std::move(converted))...);
+        return {};
+      } else {
+        Result result = target(std::get<position>(std::move(converted))...);
+        return to_value(std::forward<Result>(result), machine.mode());
+      }
+    });
+  }
+};
+
+template <class Result, class... Parameters>
+struct Binding<Result (*)(Parameters...) noexcept> : Binding<Result (*)(Parameters...)> {};
+
+template <auto function>
+Value call_bound(Machine& machine, const Builtin& row, Args arguments) {
+  return Binding<decltype(+function)>::call(function, machine, row, arguments);
+}
+
+}  // namespace detail
+
+/// `function` is a function, or a lambda without captures. One from double to double is also its own `on_number`.
+template <auto function>
+constexpr Builtin builtin(std::string_view signature) {
+  using Bound = detail::Binding<decltype(+function)>;
+  Builtin row{name_in(signature), signature, Bound::least, Bound::most, detail::call_bound<function>};
+  if constexpr (std::is_convertible_v<decltype(+function), double (*)(double)>) row.on_number = +function;
+  return row;
+}
+
+}  // namespace twill

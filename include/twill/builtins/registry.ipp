@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "twill/builtins/registry.hpp"
+
+namespace twill {
+
+/// Each file of builtins/ defines one `NAME_builtins()`, which gives its rows.
+// clang-format off
+#define TWILL_FAMILIES(FAMILY) \
+  FAMILY(front_end) \
+  /* end of the list */
+// clang-format on
+
+#define TWILL_DECLARE_FAMILY(name) TWILL_DECL std::span<const Builtin> name##_builtins();
+TWILL_FAMILIES(TWILL_DECLARE_FAMILY)
+#undef TWILL_DECLARE_FAMILY
+
+TWILL_DECL std::span<const Builtin* const> all_builtins() {
+  static const std::vector<const Builtin*> sorted = [] {
+    std::vector<const Builtin*> rows;
+#define TWILL_ADD_FAMILY(name) \
+  for (const Builtin& row : name##_builtins()) rows.push_back(&row);
+    TWILL_FAMILIES(TWILL_ADD_FAMILY)
+#undef TWILL_ADD_FAMILY
+    std::ranges::sort(rows, {}, &Builtin::name);
+    return rows;
+  }();
+  return sorted;
+}
+
+TWILL_DECL const Builtin* find_builtin(std::string_view name) {
+  const auto rows = all_builtins();
+  const auto found = std::ranges::lower_bound(rows, name, {}, &Builtin::name);
+  return found != rows.end() && (*found)->name == name ? *found : nullptr;
+}
+
+}  // namespace twill

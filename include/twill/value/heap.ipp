@@ -1,0 +1,176 @@
+// Freeing objects: by count, and in cycles.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "twill/value/collector.hpp"
+#include "twill/value/visit.hpp"
+
+namespace twill {
+
+namespace detail {
+
+template <class T>
+void free_object(Object* object) noexcept {
+  T* typed = static_cast<T*>(object);
+  std::size_t bytes = sizeof(T);
+  if constexpr (requires { typed->block_size(); }) bytes = typed->block_size();
+  const bool suspect = (object->flags & Object::suspect) != 0;
+  typed->~T();
+  if (!suspect) return memory::release(object, bytes);
+
+  // The collector's list still points here, so the collector frees the block. Its size stands in for the count.
+  new (object) Object(Kind::Dead);
+  object->references = static_cast<std::uint32_t>(bytes);
+}
+
+inline void free_container(Object* object) noexcept {
+  switch (object->kind) {
+    case Kind::Arr: return free_object<Arr>(object);
+    case Kind::Dict: return free_object<Dict>(object);
+    case Kind::Record: return free_object<Record>(object);
+    case Kind::Case: return free_object<Case>(object);
+    case Kind::Closure: return free_object<Closure>(object);
+    case Kind::Native: return free_object<Native>(object);
+    default: return free_object<Cell>(object);
+  }
+}
+
+/// Containers nested deeper than this wait in a list, so that a long chain does not overflow the C++ stack.
+inline constexpr int deepest_release = 64;
+inline constinit thread_local int release_depth = 0;
+inline constinit thread_local std::vector<Object*>* postponed_releases = nullptr;
+
+[[gnu::noinline]] inline void free_deep_container(Object* object) noexcept {
+  if (postponed_releases != nullptr) return postponed_releases->push_back(object);
+  std::vector<Object*> postponed{object};
+  postponed_releases = &postponed;
+  while (!postponed.empty()) {
+    Object* next = postponed.back();
+    postponed.pop_back();
+    free_container(next);
+  }
+  postponed_releases = nullptr;
+}
+
+/// Calls `visit` with each container that `object` refers to, once for each reference.
+template <class Visit>
+void for_each_container_in(Object& object, Visit visit) {
+  const auto one = [&](const Value& value) {
+    if (value.is_object() && value.object()->kind >= Kind::Arr) visit(*value.object());
+  };
+  const auto all = [&](std::span<const Value> values) { std::for_each(values.begin(), values.end(), one); };
+  switch (object.kind) {
+    case Kind::Arr:
+      if (auto& arr = static_cast<Arr&>(object); arr.elements() == Elements::Boxed) all({arr.values(), arr.size});
+      return;
+    case Kind::Dict: return static_cast<Dict&>(object).for_each([&](const Value&, const Value& value) { one(value); });
+    case Kind::Record: return all(static_cast<Record&>(object).fields());
+    case Kind::Case: return one(static_cast<Case&>(object).payload);
+    case Kind::Closure: return all(static_cast<Closure&>(object).captures());
+    case Kind::Native: return all(static_cast<Native&>(object).bound);
+    default: return one(static_cast<Cell&>(object).value);
+  }
+}
+
+/// Every cycle passes through a mutable container, so emptying those breaks them all.
+inline void empty_container(Object& object) {
+  switch (object.kind) {
+    case Kind::Arr: return static_cast<Arr&>(object).clear();
+    case Kind::Dict: return static_cast<Dict&>(object).clear();
+    case Kind::Cell: static_cast<Cell&>(object).value = Value(); return;
+    case Kind::Record: std::fill_n(static_cast<Record&>(object).slots, static_cast<Record&>(object).size(), Value());
+    default: return;
+  }
+}
+
+/// The containers reachable from `roots`, each once. They are left with `mark` set.
+inline std::vector<Object*> reachable_from(std::vector<Object*> roots, std::uint8_t mark) {
+  for (Object* root : roots) root->flags |= mark;
+  for (std::size_t next = 0; next < roots.size(); ++next) {
+    for_each_container_in(*roots[next], [&](Object& child) {
+      if ((child.flags & mark) != 0) return;
+      child.flags |= mark;
+      roots.push_back(&child);
+    });
+  }
+  return roots;
+}
+
+/// Those of `objects` that something outside them refers to.
+inline std::vector<Object*> held_from_outside(const std::vector<Object*>& objects) {
+  std::vector<Object*> held;
+  held.reserve(objects.size());
+  for (Object* object : objects) for_each_container_in(*object, [](Object& child) { --child.references; });
+  std::copy_if(objects.begin(), objects.end(), std::back_inserter(held), [](Object* each) { return each->references; });
+  for (Object* object : objects) for_each_container_in(*object, [](Object& child) { ++child.references; });
+  return held;
+}
+
+}  // namespace detail
+
+TWILL_DECL void destroy(Object* object) noexcept {
+  switch (object->kind) {
+    case Kind::Int: return detail::free_object<WideInt>(object);
+    case Kind::Str: return detail::free_object<Str>(object);
+    case Kind::Bytes: return detail::free_object<Bytes>(object);
+    case Kind::Tensor: return detail::free_object<TensorCell>(object);
+    case Kind::Opaque: return detail::free_object<Opaque>(object);
+    case Kind::Layout: return detail::free_object<Layout>(object);
+    default: break;
+  }
+  if (detail::release_depth >= detail::deepest_release) return detail::free_deep_container(object);
+  ++detail::release_depth;
+  detail::free_container(object);
+  --detail::release_depth;
+}
+
+TWILL_DECL Collector::~Collector() {
+  collect();
+  for (Object* survivor : suspects_) survivor->flags &= ~Object::suspect;
+}
+
+TWILL_DECL void Collector::suspect(Object& holder) {
+  if (current_ == nullptr) return;
+#ifdef TWILL_COLLECT_ALWAYS
+  current_->collect();
+#endif
+  // Garbage takes memory, so waiting until that has doubled bounds both the waste and the work.
+  if (memory::pool.live_bytes() >= current_->collect_at_bytes_) {
+    current_->collect();
+  } else if (current_->suspects_.size() >= current_->prune_at_suspects_) {
+    current_->forget_dead();
+  }
+  current_->suspects_.push_back(&holder);
+  holder.flags |= Object::suspect;
+}
+
+TWILL_DECL void Collector::forget_dead() {
+  std::erase_if(suspects_, [](Object* object) {
+    if (object->kind != Kind::Dead) return false;
+    memory::release(object, object->references);
+    return true;
+  });
+  prune_at_suspects_ = std::max(least_suspects, 2 * suspects_.size());
+  collect_at_bytes_ = std::min(collect_at_bytes_, 2 * std::max(least_bytes, memory::pool.live_bytes()));
+}
+
+TWILL_DECL void Collector::collect() {
+  forget_dead();
+  std::vector<Object*> objects = detail::reachable_from(suspects_, Object::visited);
+  detail::reachable_from(detail::held_from_outside(objects), Object::alive);
+  std::erase_if(objects, [](Object* object) {
+    const bool alive = (object->flags & Object::alive) != 0;
+    object->flags &= Object::suspect;
+    return alive;
+  });
+
+  for (Object* garbage : objects) ++garbage->references;
+  for (Object* garbage : objects) detail::empty_container(*garbage);
+  for (Object* garbage : objects) release(garbage);
+  forget_dead();
+  collect_at_bytes_ = std::max(least_bytes, 2 * memory::pool.live_bytes());
+}
+
+}  // namespace twill

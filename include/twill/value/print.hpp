@@ -1,0 +1,19 @@
+// Values as `print` shows them.
+#pragma once
+
+#include <string>
+
+#include "twill/value/value.hpp"
+
+namespace twill {
+
+/// Six decimals, less trailing zeros, and never an exponent.
+TWILL_DECL std::string number_text(double x);
+
+TWILL_DECL void append_text(std::string& text, const Value& value);
+TWILL_DECL std::string to_text(const Value& value);
+
+/// The text clipped to a length that suits a message.
+TWILL_DECL std::string brief_text(const Value& value);
+
+}  // namespace twill

@@ -1,0 +1,116 @@
+// Records and structs, and the layouts that name their fields.
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "twill/value/collector.hpp"
+#include "twill/value/dict.hpp"
+#include "twill/value/text.hpp"
+
+namespace twill {
+
+/// The field names that many records share, in order. Code that has seen a layout reads a field by its position.
+class Layout : public Object {
+ public:
+  static constexpr Kind own_kind = Kind::Layout;
+
+  Layout(std::vector<Value> names, bool is_struct)
+      : Object(own_kind), names_(std::move(names)), is_struct_(is_struct) {}
+
+  /// `names` are distinct Strs.
+  static Ref<Layout> make(std::vector<Value> names = {}, bool is_struct = false) {
+    return make_object<Layout>(0, std::move(names), is_struct);
+  }
+
+  std::size_t size() const { return names_.size(); }
+  std::span<const Value> names() const { return names_; }
+  std::string_view name(std::size_t slot) const { return names_[slot].as<Str>().view(); }
+
+  /// A struct gains no fields.
+  bool is_struct() const { return is_struct_; }
+
+  TWILL_DECL std::optional<std::size_t> find(std::string_view name) const;
+
+  /// The same names for a plain record.
+  TWILL_DECL Ref<Layout> plain();
+
+  /// Makes `layout` one that has `name` last. It changes in place if nothing else refers to it.
+  TWILL_DECL static void extend(Ref<Layout>& layout, std::string_view name);
+
+ private:
+  static constexpr std::size_t most_searched = 16;
+
+  std::vector<Value> names_;
+  bool is_struct_;
+  Ref<Layout> derived_;      ///< the last result of `plain` or `extend`, so that records built alike share a layout
+  mutable Ref<Dict> index_;  ///< from name to slot, once there are more than `most_searched`
+};
+
+class Record : public Object {
+ public:
+  static constexpr Kind own_kind = Kind::Record;
+
+  Record(Ref<Layout> layout, std::size_t capacity)
+      : Object(own_kind),
+        layout(std::move(layout)),
+        slots(trailing<Value>(this)),
+        capacity_(static_cast<std::uint32_t>(capacity)),
+        inline_capacity_(capacity_) {}
+  TWILL_DECL ~Record();
+
+  /// A record whose field at each slot is `field(slot)`, which must not throw.
+  template <class Field>
+  TWILL_INLINE static Ref<Record> make(Layout& layout, Field field) {
+    const std::size_t count = layout.size();
+    Ref<Record> result = make_object<Record>(count * sizeof(Value), Ref<Layout>(layout), count);
+    for (std::size_t slot = 0; slot < count; ++slot) new (trailing<Value>(result.get()) + slot) Value(field(slot));
+    return result;
+  }
+
+  /// A record with unit in every field.
+  static Ref<Record> make(Layout& layout) {
+    return make(layout, [](std::size_t) { return Value(); });
+  }
+
+  TWILL_DECL static Ref<Record> of(std::initializer_list<std::pair<std::string_view, Value>> fields = {});
+
+  /// A shallow copy as a plain record.
+  TWILL_DECL Ref<Record> plain_copy() const;
+
+  std::size_t size() const { return layout->size(); }
+  std::span<const Value> fields() const { return {slots, size()}; }
+
+  /// The field or null.
+  const Value* find(std::string_view name) const {
+    const auto slot = layout->find(name);
+    return slot ? slots + *slot : nullptr;
+  }
+
+  TWILL_INLINE void set_slot(std::size_t slot, Value value) {
+    Collector::note_store(*this, value);
+    slots[slot] = std::move(value);
+  }
+
+  /// Replaces the field, or appends it. Appending to a struct is an error.
+  TWILL_DECL void set(std::string_view name, Value value);
+
+  std::size_t block_size() const { return sizeof(Record) + inline_capacity_ * sizeof(Value); }
+
+  Ref<Layout> layout;
+  Value* slots;  ///< behind the record in its block, until it outgrows that
+
+ private:
+  TWILL_DECL void release_outgrown_slots();
+
+  std::uint32_t capacity_;
+  std::uint32_t inline_capacity_;
+};
+
+}  // namespace twill

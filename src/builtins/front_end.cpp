@@ -1,0 +1,2 @@
+#include "twill/builtins/front_end.ipp"
+#include "twill/builtins/registry.ipp"

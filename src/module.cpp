@@ -1,0 +1,1 @@
+#include "twill/module/writer.ipp"
