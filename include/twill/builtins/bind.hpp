@@ -94,7 +94,7 @@ struct Binding<Result (*)(Parameters...)> {
   TWILL_INLINE static Value call(Target&& target, Machine& machine, const Builtin& row, Args arguments) {
     return hana::unpack(hana::range_c<std::size_t, 0, sizeof...(Parameters)>, [&](auto... position) -> Value {
       std::tuple<decltype(argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, 0))...> converted{
-          argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position - count_of<Machine>)...};
+          argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position() - count_of<Machine>)...};
       if constexpr (std::is_void_v<Result>) {
         target(std::get<position>(std::move(converted))...);
         return {};
