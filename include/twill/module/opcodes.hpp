@@ -210,8 +210,8 @@ enum class Operand : std::uint8_t {
   ROW(PushFloat,      push_item,      "push(V[a], F[b])", ValueIn, FloatIn) \
   ROW(PushBool,       push_item,      "push(V[a], B[b])", ValueIn, BoolIn) \
   ROW(PushByte,       push_byte,      "bytes_push(V[a], I[b])", ValueIn, IntIn) \
-  ROW(Slice,          slice_value,    "V[a] := V[b][V[c]:V[d]]; a bound may be absent", ValueOut, ValueIn, ValueIn, ValueIn) \
-  ROW(SliceInt,       slice_ints,     "V[a] := V[b][I[c]:I[d]]", ValueOut, ValueIn, IntIn, IntIn) \
+  ROW(Slice,          slice,          "V[a] := V[b][V[c]:V[d]]; a bound may be absent", ValueOut, ValueIn, ValueIn, ValueIn) \
+  ROW(SliceInt,       slice,          "V[a] := V[b][I[c]:I[d]]", ValueOut, ValueIn, IntIn, IntIn) \
   ROW(Length,         length,         "I[a] := len(V[b])", IntOut, ValueIn) \
   \
   ROW(GetGlobal,      get_global,     "V[a] := global b, which must exist", ValueOut, Global) \

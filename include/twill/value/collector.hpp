@@ -34,10 +34,11 @@ class Collector {
 
   /// Call before storing `stored` in `holder`.
   TWILL_INLINE static void note_store(Object& holder, const Value& stored) {
-    // The caller's is the one reference to a holder that has only one, so `stored` cannot lead back to it.
-    if (stored.is_object() && (holder.flags & Object::suspect) == 0 && holder.references > 1) {
-      if (stored.object()->kind >= Kind::Arr) suspect(holder);
-    }
+    if (!stored.is_object() || (holder.flags & Object::suspect) != 0) return;
+
+    // The caller's is the one reference to a holder that has only one, so no other object can lead back to it.
+    const bool may_lead_back = holder.references > 1 || stored.object() == &holder;
+    if (may_lead_back && stored.object()->kind >= Kind::Arr) suspect(holder);
   }
 
   TWILL_DECL void collect();

@@ -50,6 +50,9 @@ class Function final : public Prototype {
   /// The code as the interpreter runs it; see vm/linked_code.hpp.
   std::vector<Word> code;
 
+  /// Where in `code` each of the module's instructions starts, markers included.
+  std::vector<std::uint32_t> starts;
+
   /// Where `code` has a FieldCache, each of which holds a reference.
   std::vector<std::uint32_t> field_caches;
 };

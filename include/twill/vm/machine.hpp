@@ -1,6 +1,7 @@
 // The virtual machine. All the state of a running program hangs off one, and several may run on different threads.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -116,7 +117,8 @@ class Machine {
 
  private:
   TWILL_DECL Value call_function(Function& function, const Value& closure, Args arguments);
-  TWILL_DECL void unwind_to(Frame* frame);
+  TWILL_DECL std::size_t deeper_callback() const;
+  [[noreturn]] TWILL_DECL void unwind_to(Frame* caller);
 
   Collector collector_;
   Function boundary_;

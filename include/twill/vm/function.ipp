@@ -1,0 +1,42 @@
+#pragma once
+
+#include "twill/vm/function.hpp"
+#include "twill/vm/linked_code.hpp"
+#include "twill/vm/unit.hpp"
+
+namespace twill {
+
+TWILL_DECL Function::Function(Unit& unit, std::size_t index, const Word* stub)
+    : entry(stub), mode(unit.view.mode()), is_top_level(index == 0), unit(&unit), view(unit.view.function(index)) {
+  capture_count = view.capture_count();
+  slots.resize(view.register_count());
+  std::uint32_t next = capture_count > 0 ? 1 : 0;
+  const auto place = [&](bool counted) {
+    for (std::size_t each = 0; each < slots.size(); ++each) {
+      if ((view.register_class(each) == RegisterClass::Value) == counted) slots[each] = next++;
+    }
+    return next;
+  };
+  counted_slots = place(true);
+  frame_slots = place(false);
+
+  plain_arity = view.parameter_count();
+  for (std::size_t each = 0; each < view.parameter_count(); ++each) {
+    if (view.parameter_type(each) != Conversion::Any) plain_arity = SIZE_MAX;
+  }
+}
+
+TWILL_DECL Function::~Function() {
+  for (const std::uint32_t position : field_caches) Ref<Layout>::adopt(vm::FieldCache{&code[position]}.layout());
+}
+
+TWILL_DECL std::string_view Function::name() const { return unit->string(view.name()); }
+
+TWILL_DECL std::vector<std::string_view> Function::parameter_names() const {
+  std::vector<std::string_view> names;
+  for (std::size_t each = 0; each < view.parameter_count(); ++each)
+    names.push_back(unit->string(view.parameter_name(each)));
+  return names;
+}
+
+}  // namespace twill

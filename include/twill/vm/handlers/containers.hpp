@@ -1,0 +1,294 @@
+// Handlers that make, read and change lists, strings, records and cases.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "twill/value/access.hpp"
+#include "twill/value/arithmetic.hpp"
+#include "twill/value/arr.hpp"
+#include "twill/value/case.hpp"
+#include "twill/value/record.hpp"
+#include "twill/vm/calls.hpp"
+#include "twill/vm/handlers/registers.hpp"
+
+namespace twill::vm {
+
+[[gnu::noinline]] inline void make_list(Value& out, Values items) {
+  out = with_values(items, [](Args values) { return Value(Arr::from(values)); });
+}
+
+TWILL_INLINE void new_list(Context& /*c*/, Value& out, Values items) { make_list(out, items); }
+
+TWILL_INLINE void new_record(Context& /*c*/, Value& out, Layout& layout, Values fields) {
+  out = Record::make(layout, [fields](std::size_t slot) { return fields.take(slot); });
+}
+
+template <class In>
+TWILL_INLINE void new_case(Context& /*c*/, Value& out, CaseId id, In operand) {
+  out = make_case(id, boxed(operand));
+}
+
+template <class Out>
+TWILL_INLINE void payload(Context& /*c*/, Out& out, const Value& value) {
+  if (value.is<Case>()) [[likely]] {
+    assign(out, value.as<Case>().payload);
+  } else {
+    assign(out, Value());
+  }
+}
+
+// Fields.
+
+inline std::string_view field_name(FieldCache cache, const Machine& machine) {
+  return machine.stack.top->function->unit->string(cache.name());
+}
+
+TWILL_INLINE bool is_cached(const Value& record, FieldCache cache) {
+  return __builtin_expect(record.is<Record>() && record.as<Record>().layout.get() == cache.layout(), true);
+}
+
+/// Points the cache at the record's layout, if that has the field.
+[[gnu::noinline]] inline bool refill(const Value& record, FieldCache cache, const Machine& machine) {
+  if (!record.is<Record>()) return false;
+  Ref<Layout> layout = record.as<Record>().layout;
+  const auto slot = layout->find(field_name(cache, machine));
+  if (!slot) return false;
+
+  auto* words = const_cast<Word*>(cache.words);
+  const Ref<Layout> previous = Ref<Layout>::adopt(cache.layout());
+  const Layout* held = layout.leak();
+  std::memcpy(words, &held, sizeof held);  // NOLINT(bugprone-sizeof-expression)
+  words[2] = static_cast<Word>(*slot);
+  return true;
+}
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail_field(const Value& record, FieldCache cache,
+                                                              const Machine& machine) {
+  const std::string_view name = field_name(cache, machine);
+  if (!record.is<Record>()) fail("cannot use the field '", name, "' of ", kind_name(record), ": it is not a record");
+  std::string names;
+  for (const Value& each : record.as<Record>().layout->names()) {
+    if (names.size() < 200) names.append(names.empty() ? "; it has " : ", ").append(each.as<Str>().view());
+  }
+  fail("the record has no field '", name, "'", names);
+}
+
+template <class Out>
+TWILL_INLINE void get_field(Context& c, Out& out, const Value& record, FieldCache cache) {
+  if (!is_cached(record, cache) && !refill(record, cache, c.machine)) fail_field(record, cache, c.machine);
+  assign(out, record.as<Record>().slots[cache.slot()]);
+}
+
+TWILL_INLINE void find_field(Context& c, Value& out, const Value& record, FieldCache cache) {
+  if (record.is<Record>() && (is_cached(record, cache) || refill(record, cache, c.machine))) {
+    out = record.as<Record>().slots[cache.slot()];
+  } else {
+    out = Value::absent();
+  }
+}
+
+template <class In>
+[[gnu::noinline]] void append_field(const Value& record, FieldCache cache, In operand, const Machine& machine) {
+  if (!record.is<Record>()) fail_field(record, cache, machine);
+  const Ref<Record> held = record.as<Record>();
+  held->set(field_name(cache, machine), boxed(operand));
+}
+
+template <class In>
+TWILL_INLINE void set_field(Context& c, const Value& record, FieldCache cache, In operand) {
+  if (!is_cached(record, cache) && !refill(record, cache, c.machine)) {
+    return append_field(record, cache, operand, c.machine);
+  }
+  Record& target = record.as<Record>();
+  if constexpr (std::is_same_v<In, Taken>) {
+    Collector::note_store(target, operand.get());
+  }
+  overwrite(target.slots[cache.slot()], operand);
+}
+
+// Items.
+
+TWILL_INLINE std::int64_t size_of(const Value& container) {
+  if (container.is<Arr>()) return static_cast<std::int64_t>(container.as<Arr>().size);
+  if (container.is<Str>()) return static_cast<std::int64_t>(container.as<Str>().size);
+  return length_of(container);
+}
+
+TWILL_INLINE void length(Context& /*c*/, std::int64_t& out, const Value& container) { out = size_of(container); }
+
+/// The storage that suits a register or an operand of type T.
+template <class T>
+inline constexpr Elements storage_for = std::is_same_v<T, std::int64_t>                          ? Elements::Int
+                                        : std::is_same_v<T, double>                              ? Elements::Float
+                                        : std::is_same_v<T, bool> || std::is_same_v<T, BoolSlot> ? Elements::Bool
+                                                                                                 : Elements::Boxed;
+
+template <class T>
+TWILL_INLINE auto& stored_item(const Arr& list, std::size_t index) {
+  if constexpr (storage_for<T> == Elements::Int) return list.ints()[index];
+  if constexpr (storage_for<T> == Elements::Float) return list.floats()[index];
+  if constexpr (storage_for<T> == Elements::Bool) return list.bools()[index];
+  if constexpr (storage_for<T> == Elements::Boxed) return list.values()[index];
+}
+
+TWILL_INLINE bool has_item(const Value& container, std::int64_t index) {
+  return __builtin_expect(container.is<Arr>() && static_cast<std::size_t>(index) < container.as<Arr>().size, true);
+}
+
+template <class T>
+TWILL_INLINE bool is_stored_as(const Value& container) {
+  return __builtin_expect(container.as<Arr>().elements() == storage_for<T>, true);
+}
+
+template <class Out>
+TWILL_INLINE bool try_get_item(Out& out, const Value& container, std::int64_t index) {
+  if (!has_item(container, index)) return false;
+  if constexpr (std::is_same_v<Out, Value>) {
+    out = container.as<Arr>().get(static_cast<std::size_t>(index));
+  } else {
+    if (!is_stored_as<Out>(container)) return false;
+    out = stored_item<Out>(container.as<Arr>(), static_cast<std::size_t>(index));
+  }
+  return true;
+}
+
+template <class In>
+TWILL_INLINE bool try_set_item(const Value& container, std::int64_t index, In operand) {
+  if (!has_item(container, index)) return false;
+  Arr& list = container.as<Arr>();
+  if constexpr (std::is_same_v<In, Taken>) {
+    if (list.elements() != (operand.get().is_number() ? Elements::Float : Elements::Boxed)) return false;
+    Collector::note_store(list, operand.get());
+    list.values()[index] = operand.take();
+  } else {
+    if (!is_stored_as<In>(container)) return false;
+    stored_item<In>(list, static_cast<std::size_t>(index)) = operand;
+  }
+  return true;
+}
+
+template <class Out>
+[[gnu::noinline]] void get_any_item(Out& out, const Value& container, const Value& index, const Machine& machine) {
+  assign(out, item_at(container, index, machine.mode()));
+}
+
+template <class Out>
+[[gnu::noinline]] void get_any_item(Out& out, const Value& container, std::int64_t index, const Machine& machine) {
+  get_any_item(out, container, Value::integer(index), machine);
+}
+
+/// The container and the index are copies, since the operand may take the register of either.
+template <class In>
+[[gnu::noinline]] void set_any_item(const Value& container, Value index, In operand, const Machine& machine) {
+  store_at(Value(container), {&index, 1}, boxed(operand), machine.mode());
+}
+
+template <class In>
+[[gnu::noinline]] void set_any_item(const Value& container, std::int64_t index, In operand, const Machine& machine) {
+  set_any_item(container, Value::integer(index), operand, machine);
+}
+
+/// A dynamic index as a position, or -1 where it is not plainly one.
+TWILL_INLINE std::int64_t plain_position(const Value& index) {
+  const double x = index.as_number();
+  if (x >= 0 && x < 0x1p62) return static_cast<std::int64_t>(x);
+  return index.is_small_int() ? index.as_small_int() : -1;
+}
+
+TWILL_INLINE void index_value(Context& c, Value& out, const Value& container, const Value& index) {
+  if (!try_get_item(out, container, plain_position(index))) get_any_item(out, container, index, c.machine);
+}
+
+template <class Out>
+TWILL_INLINE void get_item(Context& c, Out& out, const Value& container, std::int64_t index, std::int64_t shift) {
+  index = int_math::add(index, shift);
+  if (!try_get_item(out, container, index)) get_any_item(out, container, index, c.machine);
+}
+
+TWILL_INLINE void get_byte(Context& c, std::int64_t& out, const Value& text, std::int64_t index, std::int64_t shift) {
+  const auto position = static_cast<std::size_t>(int_math::add(index, shift));
+  if (text.is<Str>() && position < text.as<Str>().size) [[likely]] {
+    out = static_cast<unsigned char>(text.as<Str>().data[position]);
+  } else if (text.is<Bytes>() && position < text.as<Bytes>().size) {
+    out = static_cast<unsigned char>(text.as<Bytes>().data[position]);
+  } else {
+    get_any_item(out, text, static_cast<std::int64_t>(position), c.machine);
+  }
+}
+
+TWILL_INLINE void store_value(Context& c, const Value& container, const Value& index, Taken stored) {
+  if (!try_set_item(container, plain_position(index), stored)) set_any_item(container, index, stored, c.machine);
+}
+
+[[gnu::noinline]] inline void store_through(const Value& container, Taken stored, Values indices, Mode mode) {
+  const Value held = container;  // NOLINT(performance-unnecessary-copy-initialization): an operand may take it
+  Value item = stored.take();
+  if (indices.size() == 0) fail("an assignment to an element needs an index");
+  with_values(indices, [&](Args values) { store_at(held, values, std::move(item), mode); });
+}
+
+TWILL_INLINE void store_deep(Context& c, const Value& container, Taken stored, Values indices) {
+  store_through(container, stored, indices, c.mode());
+}
+
+template <class In>
+TWILL_INLINE void set_item(Context& c, const Value& container, std::int64_t index, std::int64_t shift, In operand) {
+  index = int_math::add(index, shift);
+  if (!try_set_item(container, index, operand)) set_any_item(container, index, operand, c.machine);
+}
+
+TWILL_INLINE void set_byte(Context& c, const Value& bytes, std::int64_t index, std::int64_t shift, std::int64_t byte) {
+  const auto position = static_cast<std::size_t>(int_math::add(index, shift));
+  if (bytes.is<Bytes>() && position < bytes.as<Bytes>().size && static_cast<std::uint64_t>(byte) < 256) [[likely]] {
+    bytes.as<Bytes>().data[position] = static_cast<char>(byte);
+  } else {
+    set_any_item(bytes, static_cast<std::int64_t>(position), byte, c.machine);
+  }
+}
+
+template <class In>
+[[gnu::noinline]] void push_any_item(const Value& container, In operand) {
+  const Value held = container;  // NOLINT(performance-unnecessary-copy-initialization): the operand may take it
+  push_onto(held, boxed(operand));
+}
+
+template <class In>
+TWILL_INLINE void push_item(Context& /*c*/, const Value& container, In operand) {
+  if (!container.is<Arr>()) return push_any_item(container, operand);
+  Arr& list = container.as<Arr>();
+  if (list.size == list.capacity || !is_stored_as<In>(container)) return push_any_item(container, operand);
+  if constexpr (std::is_same_v<In, Taken>) {
+    Collector::note_store(list, operand.get());
+    new (list.values() + list.size) Value(operand.take());
+  } else {
+    stored_item<In>(list, list.size) = operand;
+  }
+  ++list.size;
+}
+
+TWILL_INLINE void push_byte(Context& /*c*/, const Value& bytes, std::int64_t byte) {
+  if (!bytes.is<Bytes>()) fail("bytes_push: expected Bytes, found ", kind_name(bytes));
+  bytes.as<Bytes>().push(static_cast<char>(byte));
+}
+
+[[gnu::noinline]] inline void slice_into(Value& out, const Value& container, const Value& begin, const Value& end) {
+  out = slice_of(container, begin, end);
+}
+
+[[gnu::noinline]] inline void slice_into(Value& out, const Value& container, std::int64_t begin, std::int64_t end) {
+  const Str* text = container.get_if<Str>();
+  if (text != nullptr && 0 <= begin && begin <= end && static_cast<std::size_t>(end) <= text->size) {
+    out = make_str({text->data + begin, static_cast<std::size_t>(end - begin)});
+  } else {
+    slice_into(out, container, Value::integer(begin), Value::integer(end));
+  }
+}
+
+template <class Bound>
+TWILL_INLINE void slice(Context& /*c*/, Value& out, const Value& container, const Bound& begin, const Bound& end) {
+  slice_into(out, container, Bound(begin), Bound(end));
+}
+
+}  // namespace twill::vm

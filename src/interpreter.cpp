@@ -1,0 +1,1 @@
+#include "twill/vm/interpreter.ipp"

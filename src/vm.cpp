@@ -1,0 +1,6 @@
+#include "twill/vm/calls.ipp"
+#include "twill/vm/function.ipp"
+#include "twill/vm/linker.ipp"
+#include "twill/vm/machine.ipp"
+#include "twill/vm/trace.ipp"
+#include "twill/vm/unit.ipp"
