@@ -7,8 +7,17 @@ core_sources = files(
   'tensor.cpp',
   'value.cpp',
   'module.cpp',
+  'vm.cpp',
   'builtins/front_end.cpp',
 )
 
-core = static_library('twill-core', core_sources, kernel_objects, dependencies: headers_dep)
+# Each handler must keep its own jump to the next, for the branch predictor to tell them apart.
+interpreter = static_library(
+  'twill-interpreter',
+  'interpreter.cpp',
+  cpp_args: cpp.get_supported_arguments('-fno-gcse', '-fno-crossjumping', '-fno-tree-vectorize', '-fcf-protection=none'),
+  dependencies: headers_dep,
+)
+
+core = static_library('twill-core', core_sources, kernel_objects, link_whole: interpreter, dependencies: headers_dep)
 core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
