@@ -24,4 +24,23 @@ headers_dep = declare_dependency(
 )
 
 subdir('src')
+subdir('include/twill')
+
+standard_library = static_library(
+  'twill-std',
+  'src/standard_library.cpp',
+  generated_library,
+  dependencies: headers_dep,
+)
+
+# The dynamic loader would take most of the time that a short program runs for.
+twill = executable(
+  'twill',
+  'src/main.cpp',
+  link_with: standard_library,
+  link_args: cpp.get_supported_link_arguments('-static-libstdc++', '-static-libgcc', '-no-pie'),
+  dependencies: core_dep,
+  install: true,
+)
+
 subdir('test')

@@ -8,6 +8,7 @@ core_sources = files(
   'value.cpp',
   'module.cpp',
   'vm.cpp',
+  'builtins/library.cpp',
   'builtins/front_end.cpp',
 )
 
@@ -21,3 +22,5 @@ interpreter = static_library(
 
 core = static_library('twill-core', core_sources, kernel_objects, link_whole: interpreter, dependencies: headers_dep)
 core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
+
+stage0 = executable('twill-stage0', 'stage0/main.cpp', dependencies: core_dep, override_options: ['optimization=1'])

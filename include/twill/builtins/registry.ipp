@@ -10,6 +10,7 @@ namespace twill {
 /// Each file of builtins/ defines one `NAME_builtins()`, which gives its rows.
 // clang-format off
 #define TWILL_FAMILIES(FAMILY) \
+  FAMILY(library) \
   FAMILY(front_end) \
   /* end of the list */
 // clang-format on

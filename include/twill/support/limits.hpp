@@ -8,6 +8,9 @@ namespace twill::limits {
 /// Calls in progress.
 inline constexpr std::size_t call_depth = 250'000;
 
+/// The same for the front end, which recurses along chains of operators that only memory should limit.
+inline constexpr std::size_t compiler_call_depth = 16'000'000;
+
 /// Calls made by builtins, and imports, one inside another. These use the C++ stack.
 inline constexpr std::size_t callback_depth = 2'000;
 

@@ -1,0 +1,58 @@
+// What stage 0 and the driver share: how a process hosts a machine, and how it ends.
+#pragma once
+
+#include <algorithm>
+#include <exception>
+#include <string>
+#include <string_view>
+
+#include "twill/builtins/registry.hpp"
+#include "twill/builtins/stdio_console.hpp"
+#include "twill/vm/machine.hpp"
+#include "twill/vm/unit.hpp"
+
+namespace twill {
+
+/// `args()` is "twill" and then the words.
+inline Host process_host(Console& console, std::span<char*> words) {
+  Host host;
+  host.console = &console;
+  host.find_builtin = find_builtin;
+  host.call_depth = limits::compiler_call_depth;
+  host.arguments = {"twill"};
+  host.arguments.insert(host.arguments.end(), words.begin(), words.end());
+  return host;
+}
+
+/// Runs the unit, and then its `main`, whose result is the exit status if it is an I64.
+inline int run_main(Machine& machine, Unit& unit) {
+  machine.run(unit);
+  const Value* main = unit.find_export("main");
+  const Value status = main == nullptr ? Value() : machine.call_with(*main);
+  return status.is_int() ? static_cast<int>(status.as_int() & 0xff) : 0;
+}
+
+inline std::string report_line(const Location& where, std::string_view text) {
+  const auto line = 1 + std::ranges::count(where.unit.source().substr(0, where.offset), '\n');
+  return join_text(where.unit.name(), ":", line, ": ", text, "\n");
+}
+
+/// The exit status of `work`. What escapes it is a fault that no front end was there to show, so the report is plain.
+template <class Work>
+int exit_status(Console& console, Work work) {
+  int status = 1;
+  try {
+    status = work();
+  } catch (const Exit& exit) {
+    status = exit.status;
+  } catch (const RuntimeError& error) {
+    console.write_err(report_line(error.where, join_text("runtime error: ", error.what())));
+    for (const CallNote& note : error.notes) console.write_err(report_line(note.where, note.text));
+  } catch (const std::exception& error) {
+    console.write_err(join_text(error.what(), "\n"));
+  }
+  console.flush();
+  return status;
+}
+
+}  // namespace twill
