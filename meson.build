@@ -17,10 +17,12 @@ foreach isa : host_machine.cpu_family() == 'x86_64' ? ['sse2', 'avx2', 'avx512']
   isas += isa in get_option('isas') ? [isa] : []
 endforeach
 
+hana_dep = dependency('boost', fallback: ['hana', 'hana_dep'])
+
 headers_dep = declare_dependency(
   include_directories: 'include',
   compile_args: ['-DTWILL_COMPILED', '-DTWILL_ISAS=' + ','.join(isas)],
-  dependencies: [dependency('threads'), dependency('xsimd'), dependency('range-v3'), dependency('boost')],
+  dependencies: [dependency('threads'), dependency('xsimd'), dependency('range-v3'), hana_dep],
 )
 
 subdir('src')

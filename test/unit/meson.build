@@ -1,0 +1,21 @@
+# Each NAME is NAME_test.cpp, and becomes a program of its own.
+unit_tests = [
+]
+
+catch_dep = dependency('catch2', fallback: ['catch2', 'catch2_dep'], required: get_option('tests'), disabler: true)
+
+# Tests spend longer compiling than running.
+unoptimised = ['optimization=0']
+catch_main = static_library('catch-main', 'main.cpp', dependencies: catch_dep, override_options: unoptimised, build_by_default: false)
+
+foreach name : unit_tests
+  program = executable(
+    name + '_test',
+    name + '_test.cpp',
+    link_with: catch_main,
+    dependencies: [catch_dep, core_dep],
+    override_options: unoptimised,
+    build_by_default: false,
+  )
+  test(name, program, suite: 'unit', timeout: 300)
+endforeach
