@@ -10,6 +10,8 @@ core_sources = files(
   'vm.cpp',
   'builtins/library.cpp',
   'builtins/front_end.cpp',
+  'builtins/general.cpp',
+  'builtins/system.cpp',
 )
 
 # Each handler must keep its own jump to the next, for the branch predictor to tell them apart.

@@ -9,3 +9,4 @@
 #include "twill/value/print.ipp"
 #include "twill/value/record.ipp"
 #include "twill/value/text.ipp"
+#include "twill/value/tree.ipp"

@@ -12,6 +12,17 @@ namespace twill {
 #define TWILL_FAMILIES(FAMILY) \
   FAMILY(library) \
   FAMILY(front_end) \
+  FAMILY(general) \
+  FAMILY(sequences) \
+  FAMILY(records) \
+  FAMILY(scalars) \
+  FAMILY(number_text) \
+  FAMILY(strings) \
+  FAMILY(containers) \
+  FAMILY(console) \
+  FAMILY(process) \
+  FAMILY(paths) \
+  FAMILY(files) \
   /* end of the list */
 // clang-format on
 

@@ -1,0 +1,8 @@
+#include "twill/builtins/general.ipp"
+#include "twill/builtins/containers.ipp"
+#include "twill/builtins/number_text.ipp"
+#include "twill/builtins/ordering.ipp"
+#include "twill/builtins/records.ipp"
+#include "twill/builtins/scalars.ipp"
+#include "twill/builtins/sequences.ipp"
+#include "twill/builtins/strings.ipp"

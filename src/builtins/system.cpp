@@ -1,0 +1,6 @@
+#include "twill/builtins/console.ipp"
+#include "twill/builtins/files.ipp"
+#include "twill/builtins/paths.ipp"
+#include "twill/builtins/process.ipp"
+#include "twill/formats/file.ipp"
+#include "twill/formats/float_text.ipp"
