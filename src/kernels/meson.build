@@ -1,6 +1,10 @@
 # Each family of vector loops is compiled once for each instruction set.
 kernel_families = [
   'copy',
+  'window',
+  'sort',
+  'scan',
+  'product',
 ]
 
 isa_flags = {

@@ -35,6 +35,22 @@ TWILL_INLINE Batch shuffle(Batch first, Batch second) {
   (std::make_integer_sequence<Index, lanes<Batch>>());
 }
 
+/// Lane `i` of the result is lane `i ^ mask`.
+template <Index mask, class Batch>
+TWILL_INLINE Batch swap_lanes(Batch batch) {
+  constexpr auto partner = [](Index lane) { return lane ^ mask; };
+  return shuffle<partner>(batch, batch);
+}
+
+template <Index step = 1, class Batch>
+TWILL_INLINE auto sum_lanes(Batch batch) {
+  if constexpr (step < lanes<Batch>) {
+    return sum_lanes<2 * step>(batch + swap_lanes<step>(batch));
+  } else {
+    return batch.data[0];
+  }
+}
+
 /// Transposes a square of batches, by exchanging ever larger blocks across the diagonal.
 template <Index step = 1, class Batch>
 TWILL_INLINE void transpose_square(std::array<Batch, Batch::size>& rows) {

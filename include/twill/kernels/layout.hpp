@@ -45,4 +45,9 @@ struct Matrix {
 constexpr Index divide_up(Index size, Index step) { return (size + step - 1) / step; }
 constexpr Index round_up(Index size, Index step) { return divide_up(size, step) * step; }
 
+/// The size of equal pieces of `size`, each a multiple of `unit` and at most about `most`.
+constexpr Index even_piece(Index size, Index most, Index unit = 1) {
+  return size <= most ? round_up(size, unit) : round_up(divide_up(size, divide_up(size, most)), unit);
+}
+
 }  // namespace twill::kernels
