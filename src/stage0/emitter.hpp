@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "function_builder.hpp"
+#include "twill/builtins/library.hpp"
 #include "twill/builtins/registry.hpp"
 
 namespace twill::stage0 {
@@ -419,7 +420,7 @@ inline Module compile(const Program& program) {
   Table units;
   for (const File& file : program.files())
     units.push_back(in_file(file.name, [&] { return compile_unit(program, file); }));
-  return {pack_module(units), Module::Origin::Compiler};
+  return compiled_module(bytes_of(pack_module(units)));
 }
 
 }  // namespace twill::stage0

@@ -1,8 +1,8 @@
 // Stage 0: a compiler for just the subset of twill in which std/compiler is written. See docs/bootstrap.md.
 
+#include <fcntl.h>
+
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <span>
 #include <string>
 
@@ -19,13 +19,13 @@ constexpr std::string_view usage =
     "STD is the folder of the standard library.";
 
 std::string read_text(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail("cannot read ", path);
-  return {std::istreambuf_iterator<char>(file), {}};
+  return std::string(twill::File::open(path, O_RDONLY).read_rest()->view());
 }
 
 void write_text(const std::string& path, std::string_view text) {
-  if (!(std::ofstream(path, std::ios::binary) << text << std::flush)) fail("cannot write ", path);
+  twill::File file = twill::File::open(path, O_WRONLY | O_CREAT | O_TRUNC);
+  file.write(text);
+  file.close();
 }
 
 int print_tokens(Console& console, const std::string& path) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "twill/builtins/converter.hpp"
+#include "twill/module/verifier.hpp"
 #include "twill/vm/machine.hpp"
 
 namespace twill {
@@ -37,7 +38,7 @@ inline constexpr std::string_view bootstrap_unit = "std/compiler/bootstrap";
 TWILL_DECL Res<std::string> compile_library(Host host, const LibrarySources& sources, Module compiler,
                                             const std::vector<std::string>& names);
 
-/// The module in bytes that a compiler has just made. They are not verified.
-TWILL_DECL Module compiled_module(std::string_view bytes);
+/// The module in bytes that the compiler has just made. It is verified too, which costs little beside making it.
+inline Module compiled_module(std::string_view bytes) { return read_module(bytes, Module::Origin::Compiler); }
 
 }  // namespace twill

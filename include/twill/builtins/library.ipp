@@ -1,16 +1,17 @@
 // What the loader asks about the standard library and the files of a program.
 #pragma once
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <system_error>
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/library.hpp"
+#include "twill/formats/file.hpp"
 #include "twill/module/twill_constants.hpp"
 #include "twill/vm/unit.hpp"
 
@@ -23,11 +24,11 @@ namespace fs = std::filesystem;
 inline constexpr std::string_view prefix = "std/";
 
 inline std::optional<std::string> file_text(const fs::path& path) {
-  std::error_code error;
-  if (!fs::is_regular_file(path, error)) return std::nullopt;
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return std::nullopt;
-  return std::string(std::istreambuf_iterator<char>(file), {});
+  try {
+    return std::string(File::open(path, O_RDONLY).read_rest()->view());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 inline std::vector<std::string> names_in(const fs::path& folder) {
@@ -56,9 +57,7 @@ inline std::string_view index(Machine& machine, std::string_view name) {
 
 inline std::optional<std::string> real_path(Machine& machine, std::string_view path) {
   if (!machine.host.allows_files || path.find('\0') != std::string_view::npos) return std::nullopt;
-  std::error_code error;
-  std::string real = fs::canonical(path, error).string();
-  return error ? std::nullopt : std::optional(std::move(real));
+  return twill::real_path(std::string(path));
 }
 
 inline bool is_tty_stderr(Machine& machine) { return machine.console().err_is_terminal(); }
@@ -128,12 +127,6 @@ TWILL_DECL Res<std::string> compile_library(Host host, const LibrarySources& sou
   std::string text = Converter<std::string>::from(result.as<Case>().payload);
   if (result.as<Case>().id == CaseId::Err) return Failure{std::move(text)};
   return text;
-}
-
-TWILL_DECL Module compiled_module(std::string_view bytes) {
-  std::vector<Word> words(bytes.size() / sizeof(Word));
-  std::copy_n(bytes.data(), words.size() * sizeof(Word), reinterpret_cast<char*>(words.data()));
-  return {std::move(words), Module::Origin::Compiler};
 }
 
 TWILL_DECL Family library_builtins() {

@@ -11,6 +11,7 @@ namespace twill {
 // clang-format off
 #define TWILL_FAMILIES(FAMILY) \
   FAMILY(library) \
+  FAMILY(module_files) \
   FAMILY(front_end) \
   FAMILY(general) \
   FAMILY(sequences) \

@@ -17,6 +17,9 @@ inline constexpr std::size_t callback_depth = 2'000;
 /// Address space for the registers of all calls in progress. Only what is touched takes memory.
 inline constexpr std::size_t register_bytes = std::size_t{256} << 20;
 
+/// How far the number of a label in a module may exceed the words of its function. Linking takes memory for each.
+inline constexpr std::size_t spare_labels = 65'536;
+
 /// Freed large blocks that one thread keeps for reuse.
 inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 

@@ -1,0 +1,1 @@
+#include "twill/builtins/module_files.ipp"
