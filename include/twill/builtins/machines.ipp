@@ -1,0 +1,213 @@
+// How the tools run a program: in a machine of its own, so that it shares no module, variable or random stream with
+// them. std/tools/machine.tw wraps these.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "twill/builtins/bind.hpp"
+#include "twill/builtins/library.hpp"
+#include "twill/value/opaque.hpp"
+#include "twill/vm/unit.hpp"
+
+namespace twill {
+
+namespace detail::machines {
+
+/// Keeps both streams as one text, in the order of writing.
+struct CapturingConsole : Console {
+  void write_out(std::string_view part) override { text += part; }
+  void write_err(std::string_view part) override { text += part; }
+
+  std::string text;
+};
+
+struct Child {
+  CapturingConsole captured;
+  std::unique_ptr<Machine> machine;
+  Unit* entry = nullptr;  ///< of the latest module
+};
+
+/// A child lasts until it is closed or its parent ends, so a process that is about to exit never frees its heap.
+struct Children {
+  std::map<std::int64_t, Child> by_handle;
+  std::int64_t last_handle = 0;
+};
+
+inline Child& child_of(Machine& parent, std::int64_t handle) {
+  auto& children = parent.state<Children>().by_handle;
+  const auto found = children.find(handle);
+  if (found == children.end()) fail("there is no machine ", handle);
+  return found->second;
+}
+
+inline Unit& entry_of(Machine& parent, std::int64_t handle) {
+  Unit* entry = child_of(parent, handle).entry;
+  if (entry == nullptr) fail("machine ", handle, " has no module");
+  return *entry;
+}
+
+/// While this lasts, Ctrl-C interrupts the machine. A second one ends the process, in case the first goes unheard.
+class InterruptScope {
+ public:
+  explicit InterruptScope(Machine& machine) : machine_(machine) {
+    running_ = &machine;
+    has_fired_ = false;
+    struct sigaction action {};
+    action.sa_handler = handle;
+    action.sa_flags = SA_RESETHAND;
+    sigaction(SIGINT, &action, &before_);
+    if (before_.sa_handler == SIG_IGN) sigaction(SIGINT, &before_, nullptr);  // as in a background job
+  }
+  InterruptScope(const InterruptScope&) = delete;
+  InterruptScope& operator=(const InterruptScope&) = delete;
+  ~InterruptScope() {
+    sigaction(SIGINT, &before_, nullptr);
+    machine_.interrupted = false;
+  }
+
+  static bool has_fired() { return has_fired_; }
+
+ private:
+  static void handle(int /*signal*/) {
+    has_fired_ = true;
+    running_.load()->interrupt();
+  }
+
+  // A signal belongs to the process, and its handler gets no argument.
+  static inline constinit std::atomic<Machine*> running_ = nullptr;
+  static inline constinit std::atomic<bool> has_fired_ = false;
+
+  Machine& machine_;
+  struct sigaction before_ {};
+};
+
+inline Value remark_at(const Location& where, std::string_view text) {
+  const std::size_t offset = std::min(where.offset, where.unit.source().size());
+  return Record::of({{"unit_name", make_str(where.unit.name())},
+                     {"source", make_str(where.unit.source())},
+                     {"offset", Value::integer(static_cast<std::int64_t>(offset))},
+                     {"text", make_str(text)}});
+}
+
+/// The error and then its notes.
+inline Value remarks_of(const RuntimeError& error) {
+  Ref<Arr> remarks = Arr::of({remark_at(error.where, error.what())});
+  for (const CallNote& note : error.notes) remarks->push(remark_at(note.where, note.text));
+  return remarks;
+}
+
+/// How `work` ended, as a case of the enum Ending.
+template <class Work>
+Value ending_of(Machine& machine, Work work) {
+  const InterruptScope interrupts(machine);
+  try {
+    return make_case(case_named("Finished"), work());
+  } catch (const Exit& exit) {
+    return make_case(case_named("Exited"), Value::integer(exit.status));
+  } catch (const RuntimeError& error) {
+    return make_case(case_named(InterruptScope::has_fired() ? "Interrupted" : "Crashed"), remarks_of(error));
+  } catch (const Error& error) {
+    return make_case(case_named("Refused"), make_str(error.what()));
+  }
+}
+
+inline std::int64_t open(Machine& parent, std::string root, std::vector<std::string> arguments, bool captures) {
+  if (!parent.host.allows_process) fail("this machine may not start another");
+  auto& children = parent.state<Children>();
+  Child& child = children.by_handle[++children.last_handle];
+  Host host = parent.host;
+  host.root = std::move(root);
+  host.arguments = std::move(arguments);
+  host.call_depth = limits::call_depth;
+  if (captures) host.console = &child.captured;
+  child.machine = std::make_unique<Machine>(std::move(host));
+  return children.last_handle;
+}
+
+inline void close(Machine& parent, std::int64_t handle) { parent.state<Children>().by_handle.erase(handle); }
+
+inline std::string_view load(Machine& parent, std::int64_t handle, std::string_view bytes) {
+  Child& child = child_of(parent, handle);
+  child.entry = &child.machine->load(compiled_module(bytes));
+  return child.entry->view.name();
+}
+
+inline Value run_top_level(Machine& parent, std::int64_t handle) {
+  Unit& entry = entry_of(parent, handle);
+  return ending_of(entry.machine, [&] { return entry.machine.run(entry); });
+}
+
+inline const Value* main_of(Unit& unit) {
+  const Value* main = unit.view.mode() == Mode::Systems ? unit.find_export("main") : nullptr;
+  const Closure* closure = main == nullptr ? nullptr : main->get_if<Closure>();
+  return closure != nullptr && closure->prototype->parameter_names().empty() ? main : nullptr;
+}
+
+/// The top level and then `main`, unless a `return` ended the top level, which then gives a Bool.
+inline Value run_program(Machine& parent, std::int64_t handle) {
+  Unit& entry = entry_of(parent, handle);
+  return ending_of(entry.machine, [&] {
+    const Value* main = entry.machine.run(entry).is_bool() ? nullptr : main_of(entry);
+    return main == nullptr ? Value() : entry.machine.call_with(Value(*main));
+  });
+}
+
+inline Value names(Machine& parent, std::int64_t handle) { return entry_of(parent, handle).as_record(); }
+
+inline std::string output(Machine& parent, std::int64_t handle) {
+  return std::exchange(child_of(parent, handle).captured.text, {});
+}
+
+inline std::string_view kind_of(const Value& value) {
+  switch (value.kind()) {
+    case Kind::Number: return "number";
+    case Kind::Int: return "I64";
+    case Kind::Bool: return "Bool";
+    case Kind::Str: return "Str";
+    case Kind::Bytes: return "Bytes";
+    case Kind::Tensor: return "tensor";
+    case Kind::Opaque: return "opaque";
+    case Kind::Arr: return "list";
+    case Kind::Dict: return "Dict";
+    case Kind::Record: return "record";
+    case Kind::Case: return "case";
+    case Kind::Closure: return "function";
+    case Kind::Native: return "builtin";
+    default: return "unit";
+  }
+}
+
+/// What tells a function, a builtin or an opaque value from others of its kind.
+inline std::string label_of(const Value& value) {
+  if (const Closure* closure = value.get_if<Closure>()) {
+    return join_text(closure->prototype->name(), "/", closure->prototype->parameter_names().size());
+  }
+  if (const Native* native = value.get_if<Native>()) return native->name;
+  return value.is<Opaque>() ? std::string(value.as<Opaque>().data->label()) : "";
+}
+
+}  // namespace detail::machines
+
+TWILL_DECL Family machines_builtins() {
+  using namespace detail;
+  static constexpr std::array rows{
+      builtin<machines::open>("fn __machine_open(root: Str, arguments: Arr[Str], captures: Bool) -> I64"),
+      builtin<machines::close>("fn __machine_close(machine: I64) -> Unit"),
+      builtin<machines::load>("fn __machine_load(machine: I64, module: Str) -> Str"),
+      builtin<machines::run_top_level>("fn __machine_run_top_level(machine: I64) -> Any"),
+      builtin<machines::run_program>("fn __machine_run_program(machine: I64) -> Any"),
+      builtin<machines::names>("fn __machine_names(machine: I64) -> Any"),
+      builtin<machines::output>("fn __machine_output(machine: I64) -> Str"),
+      builtin<machines::kind_of>("fn __kind_of(value: Any) -> Str"),
+      builtin<machines::label_of>("fn __label_of(value: Any) -> Str"),
+  };
+  return rows;
+}
+
+}  // namespace twill

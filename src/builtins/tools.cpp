@@ -1,0 +1,3 @@
+#include "twill/builtins/installation.ipp"
+#include "twill/builtins/line_editor.ipp"
+#include "twill/builtins/machines.ipp"
