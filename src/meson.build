@@ -24,7 +24,16 @@ interpreter = static_library(
   dependencies: headers_dep,
 )
 
-core = static_library('twill-core', core_sources, kernel_objects, link_whole: interpreter, dependencies: headers_dep)
+# Only libedit's header is needed here: the REPL loads the library itself when it starts.
+libedit = dependency('libedit', required: get_option('libedit'))
+tool_builtins = static_library(
+  'twill-tool-builtins',
+  'builtins/tools.cpp',
+  cpp_args: libedit.found() ? ['-DTWILL_LIBEDIT'] : [],
+  dependencies: [headers_dep, libedit.partial_dependency(compile_args: true)],
+)
+
+core = static_library('twill-core', core_sources, kernel_objects, link_whole: [interpreter, tool_builtins], dependencies: headers_dep)
 core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
 
 stage0 = executable('twill-stage0', 'stage0/main.cpp', dependencies: core_dep, override_options: ['optimization=1'])

@@ -28,7 +28,13 @@ namespace detail::line_editor {
 
 /// The functions of libedit. It is never unloaded.
 struct Libedit {
-  void* library = dlopen(TWILL_LIBEDIT, RTLD_LAZY);
+  /// Debian numbers the library 2, and its makers 0.
+  static void* load() {
+    void* found = dlopen("libedit.so.2", RTLD_LAZY);
+    return found != nullptr ? found : dlopen("libedit.so.0", RTLD_LAZY);
+  }
+
+  void* library = load();
 
 #define TWILL_SYMBOL(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(library == nullptr ? nullptr : dlsym(library, #name));
@@ -67,9 +73,11 @@ class Editor : Libedit {
     line_ = el_init("twill", stdin, stdout, stderr);
     el_set(line_, EL_CLIENTDATA, this);
     el_set(line_, EL_EDITOR, "emacs");
-    el_set(line_, EL_PROMPT, +[](EditLine* line) { return of(line).prompt_.data(); });
+    el_set(
+        line_, EL_PROMPT, +[](EditLine* line) { return of(line).prompt_.data(); });
     el_set(line_, EL_HIST, history, history_);
-    el_set(line_, EL_ADDFN, "complete", "Complete a name", +[](EditLine* line, int) { return of(line).complete(); });
+    el_set(
+        line_, EL_ADDFN, "complete", "Complete a name", +[](EditLine* line, int) { return of(line).complete(); });
     el_set(line_, EL_BIND, "^I", "complete", nullptr);
     el_set(line_, EL_BIND, "^R", "em-inc-search-prev", nullptr);
     el_set(line_, EL_BIND, "^W", "ed-delete-prev-word", nullptr);

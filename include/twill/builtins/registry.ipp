@@ -24,6 +24,9 @@ namespace twill {
   FAMILY(process) \
   FAMILY(paths) \
   FAMILY(files) \
+  FAMILY(machines) \
+  FAMILY(installation) \
+  FAMILY(line_editor) \
   /* end of the list */
 // clang-format on
 
