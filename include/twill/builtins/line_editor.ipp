@@ -106,7 +106,8 @@ class Editor : Libedit {
 
   static Editor& of(EditLine* line) {
     void* editor = nullptr;
-    Libedit().el_get(line, EL_CLIENTDATA, &editor);
+    static const Libedit functions;
+    functions.el_get(line, EL_CLIENTDATA, &editor);
     return *static_cast<Editor*>(editor);
   }
 
@@ -140,10 +141,10 @@ class Editor : Libedit {
   unsigned char complete() noexcept {
     try {
       const LineInfo* info = el_line(line_);
-      const auto parts = (*completer_)(*machine_, make_str({info->buffer, info->cursor}));
-      el_insertstr(line_, Converter<std::string>::from(parts).c_str());
+      const Value insertion = (*completer_)(*machine_, make_str({info->buffer, info->cursor}));
+      el_insertstr(line_, Converter<std::string>::from(insertion).c_str());
       machine_->console().flush();
-      return parts.as<Str>().size > 0 ? CC_REFRESH : CC_REDISPLAY;
+      return insertion.as<Str>().size > 0 ? CC_REFRESH : CC_REDISPLAY;
     } catch (...) {
       failure_ = std::current_exception();
       return CC_EOF;

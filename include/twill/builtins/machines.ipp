@@ -12,6 +12,7 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/library.hpp"
+#include "twill/module/verifier.hpp"
 #include "twill/value/opaque.hpp"
 #include "twill/vm/unit.hpp"
 
@@ -132,9 +133,9 @@ inline std::int64_t open(Machine& parent, std::string root, std::vector<std::str
 
 inline void close(Machine& parent, std::int64_t handle) { parent.state<Children>().by_handle.erase(handle); }
 
-inline std::string_view load(Machine& parent, std::int64_t handle, std::string_view bytes) {
+inline std::string_view load(Machine& parent, std::int64_t handle, std::string_view bytes, bool is_file) {
   Child& child = child_of(parent, handle);
-  child.entry = &child.machine->load(compiled_module(bytes));
+  child.entry = &child.machine->load(is_file ? read_module(bytes) : compiled_module(bytes));
   return child.entry->view.name();
 }
 
@@ -199,7 +200,7 @@ TWILL_DECL Family machines_builtins() {
   static constexpr std::array rows{
       builtin<machines::open>("fn __machine_open(root: Str, arguments: Arr[Str], captures: Bool) -> I64"),
       builtin<machines::close>("fn __machine_close(machine: I64) -> Unit"),
-      builtin<machines::load>("fn __machine_load(machine: I64, module: Str) -> Str"),
+      builtin<machines::load>("fn __machine_load(machine: I64, module: Str, is_file: Bool) -> Str"),
       builtin<machines::run_top_level>("fn __machine_run_top_level(machine: I64) -> Any"),
       builtin<machines::run_program>("fn __machine_run_program(machine: I64) -> Any"),
       builtin<machines::names>("fn __machine_names(machine: I64) -> Any"),
