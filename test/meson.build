@@ -1,18 +1,33 @@
 python = find_program('python3')
-root = meson.project_source_root()
+here = meson.current_source_dir()
+
+# `meson test --suite slow` runs the rest.
+add_test_setup('quick', exclude_suites: 'slow', is_default: true)
 
 subdir('unit')
 
-foreach area : run_command(
-  python,
-  '-c', 'import glob; print(*sorted(glob.glob("[a-z]*/", root_dir="conformance")))',
-  check: true,
-).stdout().replace('/', '').split()
-  test(
-    area,
-    python,
-    args: [files('conformance/run.py'), twill, root / 'test/conformance' / area, '--waiting', root / 'test/conformance/waiting.txt'],
-    suite: 'conformance',
-    timeout: 600,
-  )
+list_areas = 'import glob; print(*sorted(glob.glob("[a-z]*/", root_dir="conformance")))'
+foreach area : run_command(python, '-c', list_areas, check: true).stdout().replace('/', '').split()
+  cases = here / 'conformance'
+  arguments = [cases / 'run.py', twill, cases / area, '--waiting', cases / 'waiting.txt']
+  test(area, python, args: arguments, suite: 'conformance', timeout: 600)
 endforeach
+
+checks = {
+  'layers': [],
+  'lexers_agree': [twill, stage0],
+  'doc_examples': [twill],
+}
+foreach name, arguments : checks
+  test(name, python, args: [here / 'checks' / name + '.py', arguments], suite: 'checks', timeout: 600)
+endforeach
+
+test(
+  'headers_alone',
+  python,
+  args: [here / 'checks/headers_alone.py', meson.project_build_root()],
+  depends: generated_library,
+  suite: 'slow',
+  is_parallel: false,
+  timeout: 1800,
+)
