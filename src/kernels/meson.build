@@ -1,6 +1,8 @@
 # Each family of vector loops is compiled once for each instruction set.
 kernel_families = [
   'copy',
+  'elementwise',
+  'reduce',
   'window',
   'sort',
   'scan',

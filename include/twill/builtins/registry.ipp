@@ -27,6 +27,11 @@ namespace twill {
   FAMILY(machines) \
   FAMILY(installation) \
   FAMILY(line_editor) \
+  FAMILY(tensors) \
+  FAMILY(elementwise) \
+  FAMILY(reductions) \
+  FAMILY(rearranging) \
+  FAMILY(transforms) \
   /* end of the list */
 // clang-format on
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace twill::limits {
 
@@ -25,5 +26,15 @@ inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 
 /// Threads that share one loop.
 inline constexpr int threads = 256;
+
+/// Operations that may wait to be fused into one pass. A large operand that only they hold counts as several.
+inline constexpr int pending_weight = 64;
+
+/// Reductions that may wait to share a pass, and the elements that they may keep alive meanwhile.
+inline constexpr std::int64_t deferred_reductions = 16;
+inline constexpr std::int64_t deferred_elements = std::int64_t{1} << 25;
+
+/// Containers one inside another, in a tree given to a transform or a list given to `tensor`.
+inline constexpr int tree_depth = 2'000;
 
 }  // namespace twill::limits

@@ -69,8 +69,8 @@ struct Reads {
 /// Where a reverse rule puts the cotangents of its inputs.
 class Gradients {
  public:
-  Gradients(Inputs inputs, std::span<const std::uint32_t> slots, Tensor* totals)
-      : inputs_(inputs), slots_(slots), totals_(totals) {}
+  Gradients(Inputs inputs, const std::uint32_t* slots, Tensor* totals, Tensor& cotangent)
+      : inputs_(inputs), slots_(slots), totals_(totals), cotangent_(cotangent) {}
 
   /// The slot of an input that is a constant.
   static constexpr std::uint32_t no_slot = 0;
@@ -80,13 +80,17 @@ class Gradients {
   /// Adds to a wanted input's cotangent, summing over the axes along which the input was broadcast.
   TWILL_DECL void add(std::size_t input, Tensor cotangent);
 
-  /// The sum so far, absent or in the input's shape and derivative dtype, for a rule that adds to a small part of it.
-  Tensor& total(std::size_t input) { return totals_[slots_[input]]; }
+  /// The input's cotangent so far, for a rule that adds to a small part of it.
+  TWILL_DECL Tensor& total(std::size_t input);
+
+  /// Takes the output's cotangent, so that it can be changed in place. The rule's `g` is then absent.
+  Tensor take_cotangent() { return std::move(cotangent_); }
 
  private:
   Inputs inputs_;
-  std::span<const std::uint32_t> slots_;
+  const std::uint32_t* slots_;
   Tensor* totals_;
+  Tensor& cotangent_;
 };
 
 /// The inputs of an operation under `vmap`. At least one is mapped: it has an extra axis 0, of length `size`.
@@ -111,6 +115,9 @@ struct Batch {
 /// The sum of two tangents or cotangents, either of which may be absent.
 inline Tensor add_present(Tensor a, Tensor b) { return !a ? std::move(b) : !b ? std::move(a) : a + b; }
 
+/// The derivative of something that does not depend on `value`.
+TWILL_DECL Tensor zero_derivative(const Tensor& value);
+
 /// An operation with its type erased, as transforms see it.
 class Operation : public Pooled {
  public:
@@ -129,13 +136,16 @@ namespace detail {
 /// Hands an operation to the innermost transform that tracks an input, or computes it if there is none.
 TWILL_DECL Tensor dispatch(const Operation& operation, Inputs inputs);
 
+/// A tangent or cotangent in the shape of its value, and in the dtype of that value's derivatives.
+TWILL_DECL Tensor conform(Tensor derivative, const Tensor& value);
+
 /// A linear operation applied to tangents, with zeros for those that are absent.
 TWILL_DECL Tensor linear_tangent(const Operation& operation, const Call& call, Inputs tangents);
 
 /// A stored rank-0 `f64` tensor as a number, and any other as it is.
 inline Tensor simplified(Tensor tensor) {
   const bool is_number = tensor.has_node() && tensor.node()->shape.empty() && tensor.node()->dtype == DType::f64 &&
-                         tensor.node()->layout != Layout::none;
+                         tensor.node()->spacing != Spacing::none;
   return is_number ? Tensor(*reinterpret_cast<const double*>(tensor.node()->data)) : std::move(tensor);
 }
 

@@ -73,6 +73,20 @@ class Shape {
   TWILL_DECL Shape with_inserted(Index axis, Index item) const;
   TWILL_DECL Shape without(Index axis) const;
 
+  /// Item `i` of the result is item `axes[i]`.
+  Shape permuted(const Shape& axes) const {
+    Shape result;
+    for (const Index axis : axes) result.push_back((*this)[axis]);
+    return result;
+  }
+
+  /// With an amount added to each item.
+  Shape shifted(Index amount) const {
+    Shape result = *this;
+    for (Index& item : result) item += amount;
+    return result;
+  }
+
   /// The number of elements in a tensor of this shape, which `check_fits` has accepted.
   Index count() const {
     Index product = 1;

@@ -155,23 +155,24 @@ namespace detail {
 enum class Form : std::uint8_t { block, borrowed, view, pending, traced };
 
 /// How its elements lie: in row-major order, all at one address, at strides, or nowhere yet.
-enum class Layout : std::uint8_t { dense, uniform, strided, none };
+enum class Spacing : std::uint8_t { dense, uniform, strided, none };
 
 struct Node {
   std::uint32_t references = 1;
   Form form;
-  Layout layout;
+  Spacing spacing;
   DType dtype;
+  bool is_donated = false;  // Its only holder lets the operation in progress overwrite it.
   Index size;
   Shape shape;
   std::byte* data = nullptr;
   Tensor source;  // The owner of `data` if that is another node, or the value under a trace.
 
-  Node(Form form, Layout layout, DType dtype, const Shape& shape, Index size)
-      : form(form), layout(layout), dtype(dtype), size(size), shape(shape) {}
+  Node(Form form, Spacing spacing, DType dtype, const Shape& shape, Index size)
+      : form(form), spacing(spacing), dtype(dtype), size(size), shape(shape) {}
 };
 
-TWILL_DECL void destroy(Node* node) noexcept;
+TWILL_DECL void destroy_node(Node* node) noexcept;
 
 inline constinit const Shape scalar_shape;
 
@@ -182,7 +183,7 @@ TWILL_INLINE Tensor::Tensor(const Tensor& other) : bits_(other.bits_) {
 }
 
 TWILL_INLINE Tensor::~Tensor() {
-  if (has_node() && --node()->references == 0) detail::destroy(node());
+  if (has_node() && --node()->references == 0) detail::destroy_node(node());
 }
 
 inline const Shape& Tensor::shape() const { return has_node() ? node()->shape : detail::scalar_shape; }
@@ -191,7 +192,7 @@ inline DType Tensor::dtype() const { return has_node() ? node()->dtype : DType::
 inline bool Tensor::is_traced() const { return has_node() && node()->form == detail::Form::traced; }
 
 inline const void* Tensor::bytes(DType expected) const {
-  const bool is_ready = has_node() && node()->layout == detail::Layout::dense && node()->dtype == expected;
+  const bool is_ready = has_node() && node()->spacing == detail::Spacing::dense && node()->dtype == expected;
   return is_ready ? node()->data : gathered_bytes(expected);
 }
 

@@ -38,6 +38,9 @@ TWILL_DECL Tensor read_window(const Tensor& tensor, const Window& window);
 TWILL_DECL Tensor write_window(Tensor tensor, const Window& window, const Tensor& value);
 TWILL_DECL Tensor add_to_window(Tensor tensor, const Window& window, const Tensor& value);
 
+/// As `tensor = write_window(std::move(tensor), ...)`, but leaves the tensor as it was if it fails.
+TWILL_DECL void store_window(Tensor& tensor, const Window& window, const Tensor& value);
+
 /// Positions `start` to `start + length - 1` of an axis, which the caller has checked.
 inline Tensor narrow(const Tensor& tensor, Index axis, Index start, Index length) {
   return read_window(tensor, Window::whole(tensor.shape()).narrow(axis, start, length));

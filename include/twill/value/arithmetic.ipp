@@ -66,9 +66,6 @@ inline std::optional<std::int64_t> integer_operand(const Value& value, Mode mode
 }
 
 inline bool is_plain_scalar(const Value& value) { return value.is_number() || value.is_int(); }
-inline bool serves_as_tensor(const Value& value) {
-  return is_tensor(value) || is_plain_scalar(value) || value.is<Arr>();
-}
 
 inline Value apply_to_scalars(Operator op, const Value& left, const Value& right, Mode mode) {
   if (left.is_number() && right.is_number()) return apply_to_floats(op, left.as_number(), right.as_number());
@@ -93,7 +90,7 @@ TWILL_DECL Value apply(Operator op, Value left, Value right, Mode mode) {
   if (detail::is_plain_scalar(left) && detail::is_plain_scalar(right)) {
     return detail::apply_to_scalars(op, left, right, mode);
   }
-  if (detail::serves_as_tensor(left) && detail::serves_as_tensor(right)) {
+  if (serves_as_tensor(left) && serves_as_tensor(right)) {
     return tensor_operator(op, std::move(left), std::move(right));
   }
   const auto a = text_of(left);
@@ -106,7 +103,7 @@ TWILL_DECL Value apply(Operator op, Value left, Value right, Mode mode) {
 TWILL_DECL Value negate(Value operand) {
   if (operand.is_number()) return Value::computed(-operand.as_number());
   if (operand.is_int()) return Value::integer(int_math::subtract(0, operand.as_int()));
-  if (!detail::serves_as_tensor(operand)) fail("cannot apply '-' to ", kind_name(operand));
+  if (!serves_as_tensor(operand)) fail("cannot apply '-' to ", kind_name(operand));
   return tensor_negate(std::move(operand));
 }
 

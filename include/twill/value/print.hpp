@@ -3,12 +3,10 @@
 
 #include <string>
 
+#include "twill/support/number_text.hpp"
 #include "twill/value/value.hpp"
 
 namespace twill {
-
-/// Six decimals, less trailing zeros, and never an exponent.
-TWILL_DECL std::string number_text(double x);
 
 TWILL_DECL void append_text(std::string& text, const Value& value);
 TWILL_DECL std::string to_text(const Value& value);

@@ -15,6 +15,11 @@ namespace twill {
 
 inline bool is_tensor(const Value& value) { return value.tag() == Tag::Object && value.object()->kind == Kind::Tensor; }
 
+/// Whether a value may stand where a tensor is needed: a tensor, number or I64, or a list, which is stacked.
+inline bool serves_as_tensor(const Value& value) {
+  return is_tensor(value) || value.is_number() || value.is_int() || value.is<Arr>();
+}
+
 /// `left op right`, where each side is a tensor, number, I64 or list, and they are not both plain scalars.
 /// An operand that is the sole owner of its cell may lend it to the result. Orderings of scalars give a Bool.
 TWILL_DECL Value tensor_operator(Operator op, Value left, Value right);
@@ -61,6 +66,9 @@ TWILL_DECL Value tensor_item(const Value& tensor, std::int64_t position);
 
 /// `tensor[index]`, where `index` is a scalar, or a tensor or list of positions, or a mask.
 TWILL_DECL Value tensor_index(const Value& tensor, const Value& index);
+
+/// `tensor[i][j]...` without the rows on the way, if that is simply one number in memory. Nothing otherwise.
+TWILL_DECL std::optional<double> tensor_element(const Value& tensor, std::span<const Value> indices);
 
 /// `tensor[begin:end]`, with `0 <= begin <= end <= tensor_length` already checked.
 TWILL_DECL Value tensor_slice(const Value& tensor, std::int64_t begin, std::int64_t end);

@@ -1,0 +1,37 @@
+// Forward mode: a level whose values carry their tangents.
+#pragma once
+
+#include "twill/tensor/elementwise.hpp"
+#include "twill/tensor/level.hpp"
+
+namespace twill::detail {
+
+class ForwardLevel final : public Level {
+ public:
+  /// A value with a tangent, or just the value if that is absent.
+  Tensor dual(const Tensor& value, Tensor tangent) {
+    if (!tangent) return value;
+    tangent = conform(std::move(tangent), value);
+    auto* node = new Traced(*this, value);
+    node->tangent = std::move(tangent);
+    return Tensor::adopt(node);
+  }
+
+  Tensor apply(const Operation& operation, Inputs values, Traces traces) override {
+    const Tensor output = dispatch(operation, values);
+    if (!operation.has_derivative()) return output;
+    Tensors tangents;
+    tangents.reserve(traces.size());
+    for (const Traced* trace : traces) tangents.push_back(trace == nullptr ? Tensor() : trace->tangent);
+    return dual(output, operation.forward({values, output}, tangents));
+  }
+
+  Tensor apply_to_numbers(double result, Slope a, Slope b) override {
+    const auto along = [](Slope slope) {
+      return slope.trace == nullptr ? Tensor() : scaled(slope.trace->tangent, slope.value);
+    };
+    return dual(result, add_present(along(a), along(b)));
+  }
+};
+
+}  // namespace twill::detail

@@ -1,0 +1,28 @@
+// The family of vector loops for elementwise operations, for `float` and `double`.
+#pragma once
+
+#include <array>
+
+#include "twill/kernels/dispatch.hpp"
+#include "twill/kernels/elementwise_table.hpp"
+#include "twill/kernels/layout.hpp"
+
+namespace twill::kernels {
+
+/// Computes `count` elements, at least one. Bit `i` of `repeated` says that operand `i` is one element, used for all;
+/// unless `count` is 1, some operand is not. `out` overlaps no operand.
+using MapLoop = void (*)(void* out, Index count, const void* a, const void* b, const void* c, unsigned repeated);
+
+template <class T>
+struct ElementwiseLoops {
+  /// For each entry of the table.
+  std::array<MapLoop, ops::count> value;
+
+  /// The whole derivative of a function of one operand, from `g` and the one value that it uses. Null for the others.
+  std::array<MapLoop, ops::count> derivative;
+
+  template <class Arch>
+  static constexpr ElementwiseLoops build();
+};
+
+}  // namespace twill::kernels

@@ -1,0 +1,109 @@
+#pragma once
+
+#include <utility>
+
+#include "twill/kernels/elementwise_loops.hpp"
+#include "twill/kernels/math_simd.hpp"
+
+namespace twill::kernels {
+namespace detail {
+
+/// The three ways to read an operand: in order, one element for all, and whichever of those a flag says.
+template <class Batch, class T = typename Batch::value_type>
+struct InOrder {
+  const T* data;
+  Batch operator()(Index at) const { return Batch::load_unaligned(data + at); }
+};
+
+template <class Batch>
+struct Repeated {
+  Batch value;
+  Batch operator()(Index) const { return value; }
+};
+
+template <class Batch, class T = typename Batch::value_type>
+struct EitherWay {
+  const T* data;
+  Index mask;
+
+  EitherWay(const T* from, bool is_repeated, Batch& spare)
+      : data(is_repeated ? reinterpret_cast<const T*>(&spare) : from), mask(is_repeated ? 0 : -1) {
+    spare = Batch(*from);
+  }
+
+  Batch operator()(Index at) const { return Batch::load_unaligned(data + (at & mask)); }
+};
+
+/// The last batch overlaps the one before it, so there is no scalar tail.
+template <class Op, class Batch, class T, class... Reader>
+TWILL_INLINE void map_batches(T* out, Index count, Reader... read) {
+  const auto step = [&](Index at) TWILL_UNROLLED { ops::of<Op>(read(at)...).store_unaligned(out + at); };
+  const Index last = count - lanes<Batch>;
+  Index at = 0;
+  if constexpr (Op::cost == 1) {
+    for (; at + 3 * lanes<Batch> <= last; at += 4 * lanes<Batch>) {
+      unroll<4>([&](Index next) TWILL_UNROLLED { step(at + next * lanes<Batch>); });
+    }
+  }
+  for (; at < count; at += lanes<Batch>) step(std::min(at, last));
+}
+
+template <class Op, class Batch, class T, std::size_t... operand>
+TWILL_INLINE void map_operands(T* out, Index count, std::array<const T*, 3> in, unsigned repeated,
+                               std::index_sequence<operand...>) {
+  const auto element = [&](std::size_t which, Index at) { return in[which][repeated >> which & 1 ? 0 : at]; };
+  if constexpr (!requires(Batch x) { Op::value((void(operand), x)...); }) {
+    for (Index at = 0; at < count; ++at) out[at] = ops::of<Op>(element(operand, at)...);
+  } else if (count < lanes<Batch>) {
+    // As batches even so, since the scalar form of an elementary function may round otherwise.
+    for (Index at = 0; at < count; ++at) out[at] = ops::of<Op>(Batch(element(operand, at))...).data[0];
+  } else if constexpr (Op::arity == 1) {
+    map_batches<Op, Batch>(out, count, InOrder<Batch>{in[0]});
+  } else if constexpr (Op::arity == 2 && Op::cost == 1) {
+    if (repeated == 0) return map_batches<Op, Batch>(out, count, InOrder<Batch>{in[0]}, InOrder<Batch>{in[1]});
+    if (repeated == 1) return map_batches<Op, Batch>(out, count, Repeated<Batch>{*in[0]}, InOrder<Batch>{in[1]});
+    map_batches<Op, Batch>(out, count, InOrder<Batch>{in[0]}, Repeated<Batch>{*in[1]});
+  } else {
+    std::array<Batch, Op::arity> spare;
+    map_batches<Op, Batch>(out, count, EitherWay<Batch>(in[operand], repeated >> operand & 1, spare[operand])...);
+  }
+}
+
+template <class Op, class Batch, class T = typename Batch::value_type>
+[[gnu::flatten]] void map_loop(void* out, Index count, const void* a, const void* b, const void* c, unsigned repeated) {
+  map_operands<Op, Batch, T>(static_cast<T*>(out), count,
+                             {static_cast<const T*>(a), static_cast<const T*>(b), static_cast<const T*>(c)}, repeated,
+                             std::make_index_sequence<Op::arity>());
+}
+
+/// A unary operation's derivative as an operation. `saved` stands for both the operand and the result.
+template <class Op>
+struct DerivativeOf : ops::Entry<2, Op::cost> {
+  template <class T>
+  static T value(T g, T saved) {
+    return Op::derivative(ops::First(), g, saved, saved);
+  }
+};
+
+template <class Op, class Batch>
+constexpr MapLoop derivative_loop() {
+  constexpr bool uses_one_value = requires(double x) { Op::derivative(ops::First(), x, x, ops::Unused()); }
+  != requires(double x) { Op::derivative(ops::First(), x, ops::Unused(), x); };
+  if constexpr (uses_one_value && Op::cost < ops::FromLibrary::cost) {
+    return map_loop<DerivativeOf<Op>, Batch>;
+  } else {
+    return nullptr;
+  }
+}
+
+}  // namespace detail
+
+template <class T>
+template <class Arch>
+constexpr ElementwiseLoops<T> ElementwiseLoops<T>::build() {
+  using Batch = xsimd::batch<T, Arch>;
+  return {.value = ops::tabulate([]<class Op>(Op) -> MapLoop { return detail::map_loop<Op, Batch>; }),
+          .derivative = ops::tabulate([]<class Op>(Op) { return detail::derivative_loop<Op, Batch>(); })};
+}
+
+}  // namespace twill::kernels

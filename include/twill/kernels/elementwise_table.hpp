@@ -1,0 +1,440 @@
+// Every elementwise operation: its name, its value and its derivatives. Loops, fusion, both modes of differentiation,
+// batching, the builtin and the tests all follow from an entry here.
+//
+// `value` serves numbers and batches; one that takes only `double` is called element by element. `derivative` takes
+// which operand it is for, a tangent or cotangent `g`, the operands and the result, and gives what `g` becomes. It is
+// written with `of`, and so serves tensors too. What it declares `Unused` the tape does not keep. An operand without
+// a `derivative` has none.
+#pragma once
+
+#include <array>
+#include <boost/hana/length.hpp>
+#include <boost/hana/tuple.hpp>
+#include <boost/hana/type.hpp>
+#include <boost/hana/unpack.hpp>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <string_view>
+#include <type_traits>
+
+#include "twill/kernels/scalar_math.hpp"
+#include "twill/support/config.hpp"
+
+namespace twill::kernels::ops {
+
+/// How the dtype of a result follows from the operands'.
+enum class Result : std::uint8_t {
+  promoted,  ///< Their promotion.
+  real,      ///< That, but `f32` in place of an integer dtype.
+  first,     ///< The first operand's.
+  branches,  ///< The promotion of all but the first.
+  power,     ///< As `real`, leaving out a scalar exponent.
+};
+
+/// The number of operands, and the time for an element in additions.
+template <int operands, int time = 1, Result rule = Result::promoted>
+struct Entry {
+  static constexpr int arity = operands;
+  static constexpr int cost = time;
+  static constexpr Result result = rule;
+};
+
+using Elementary = Entry<1, 10, Result::real>;
+using FromLibrary = Entry<1, 100, Result::real>;
+
+template <int position>
+using Operand = std::integral_constant<int, position>;
+using First = Operand<0>;
+using Second = Operand<1>;
+using Third = Operand<2>;
+
+struct Unused {
+  Unused() = default;
+  template <class T>
+  Unused(const T&) {}
+};
+
+/// An operation on numbers, batches or tensors.
+template <class Op, class T, class... Rest>
+TWILL_INLINE T of(const T& first, const Rest&... rest) {
+  return Math<T>::template of<Op>(first, rest...);
+}
+
+// clang-format off
+
+// Comparisons and rounding, which have no derivative.
+
+template <class T, class Condition>
+TWILL_INLINE T one_if(const Condition& condition) { return Math<T>::select(condition, T(1), T(0)); }
+
+struct Greater : Entry<2> {
+  static constexpr std::string_view name = "greater";
+  template <class T> static T value(T a, T b) { return one_if<T>(a > b); }
+};
+
+struct Less : Entry<2> {
+  static constexpr std::string_view name = "less";
+  template <class T> static T value(T a, T b) { return one_if<T>(a < b); }
+};
+
+struct GreaterEqual : Entry<2> {
+  static constexpr std::string_view name = "greater_equal";
+  template <class T> static T value(T a, T b) { return one_if<T>(a >= b); }
+};
+
+struct LessEqual : Entry<2> {
+  static constexpr std::string_view name = "less_equal";
+  template <class T> static T value(T a, T b) { return one_if<T>(a <= b); }
+};
+
+struct Equal : Entry<2> {
+  static constexpr std::string_view name = "equal";
+  template <class T> static T value(T a, T b) { return one_if<T>(a == b); }
+};
+
+/// Whether `x` could be what gave this maximum or minimum.
+struct Attains : Entry<2> {
+  static constexpr std::string_view name = "(attains)";
+  template <class T> static T value(T x, T extreme) { return one_if<T>(x == extreme || Math<T>::is_nan(x)); }
+};
+
+struct Sign : Entry<1> {
+  static constexpr std::string_view name = "sign";
+  template <class T> static T value(T x) { return Math<T>::select(x > T(0), T(1), Math<T>::select(x < T(0), T(-1), x)); }
+};
+
+struct Floor : Entry<1> {
+  static constexpr std::string_view name = "floor";
+  template <class T> static T value(T x) { return Math<T>::floor(x); }
+};
+
+struct Ceil : Entry<1> {
+  static constexpr std::string_view name = "ceil";
+  template <class T> static T value(T x) { return Math<T>::ceil(x); }
+};
+
+struct Truncate : Entry<1> {
+  static constexpr std::string_view name = "(truncate)";
+  template <class T> static T value(T x) { return Math<T>::trunc(x); }
+};
+
+struct Round : Entry<1, 2> {
+  static constexpr std::string_view name = "round";
+  template <class T> static T value(T x) {
+    const T whole = Math<T>::trunc(x);
+    return Math<T>::select(Math<T>::abs(x - whole) >= T(0.5), whole + Math<T>::copysign(T(1), x), whole);
+  }
+};
+
+// Selection. What is not chosen gets no derivative, even of an infinite `g`.
+
+struct Where : Entry<3, 1, Result::branches> {
+  static constexpr std::string_view name = "where";
+  template <class T> static T value(T c, T a, T b) { return Math<T>::select(c == T(0), b, a); }
+  template <class T> static T derivative(Second, T g, T c, Unused, Unused, Unused) { return of<Where>(c, g, T(0)); }
+  template <class T> static T derivative(Third, T g, T c, Unused, Unused, Unused) { return of<Where>(c, T(0), g); }
+};
+
+template <class T> TWILL_INLINE T only_if(const T& condition, const T& g) { return of<Where>(condition, g, T(0)); }
+template <class T> TWILL_INLINE T unless(const T& condition, const T& g) { return of<Where>(condition, T(0), g); }
+
+struct Extreme : Entry<2> {
+  template <class T> static T derivative(First, T g, T a, Unused, T y) { return only_if(of<Attains>(a, y), g); }
+  template <class T> static T derivative(Second, T g, T a, Unused, T y) { return unless(of<Attains>(a, y), g); }
+};
+
+struct Maximum : Extreme {
+  static constexpr std::string_view name = "maximum";
+  template <class T> static T value(T a, T b) { return Math<T>::select(a >= b || Math<T>::is_nan(a), a, b); }
+};
+
+struct Minimum : Extreme {
+  static constexpr std::string_view name = "minimum";
+  template <class T> static T value(T a, T b) { return Math<T>::select(a <= b || Math<T>::is_nan(a), a, b); }
+};
+
+struct Clip : Entry<3, 2, Result::first> {
+  static constexpr std::string_view name = "clip";
+  template <class T> static T value(T x, T lo, T hi) { return of<Minimum>(of<Maximum>(x, lo), hi); }
+  template <class T> static T inside(T x, T lo, T hi) { return of<Less>(lo, x) * of<Less>(x, hi); }
+  template <class T> static T at_top(T x, T lo, T hi) { return of<GreaterEqual>(of<Maximum>(x, lo), hi); }
+  template <class T> static T derivative(First, T g, T x, T lo, T hi, Unused) { return only_if(inside(x, lo, hi), g); }
+  template <class T> static T derivative(Third, T g, T x, T lo, T hi, Unused) { return only_if(at_top(x, lo, hi), g); }
+  template <class T> static T derivative(Second, T g, T x, T lo, T hi, Unused) {
+    return unless(inside(x, lo, hi) + at_top(x, lo, hi), g);
+  }
+};
+
+struct Relu : Entry<1> {
+  static constexpr std::string_view name = "relu";
+  template <class T> static T value(T x) { return Math<T>::select(x <= T(0), T(0), x); }
+  template <class T> static T derivative(First, T g, Unused, T y) { return only_if(of<Greater>(y, T(0)), g); }
+};
+
+// The products in which zero wins, even against an infinity or a NaN.
+
+/// Zero where either factor is.
+struct Vanishing : Entry<2> {
+  static constexpr std::string_view name = "(vanishing)";
+  template <class T> static T value(T a, T b) { return Math<T>::select(a == T(0) || b == T(0), T(0), a * b); }
+  template <class T> static T derivative(First, T g, Unused, T b, Unused) { return of<Vanishing>(g, b); }
+  template <class T> static T derivative(Second, T g, T a, Unused, Unused) { return of<Vanishing>(g, a); }
+};
+
+/// Zero where the first factor is: a tangent or cotangent times a local derivative.
+struct Scaled : Entry<2> {
+  static constexpr std::string_view name = "(scaled)";
+  template <class T> static T value(T g, T slope) { return Math<T>::select(g == T(0), T(0), g * slope); }
+  template <class T> static T derivative(First, T g, Unused, T slope, Unused) { return of<Scaled>(g, slope); }
+  template <class T> static T derivative(Second, T g, T a, Unused, Unused) { return of<Vanishing>(g, a); }
+};
+
+template <class T> TWILL_INLINE T scaled(const T& g, const T& slope) { return of<Scaled>(g, slope); }
+
+// Arithmetic.
+
+struct Add : Entry<2> {
+  static constexpr std::string_view name = "+";
+  template <class T> static T value(T a, T b) { return a + b; }
+  template <class T, int operand> static T derivative(Operand<operand>, T g, Unused, Unused, Unused) { return g; }
+};
+
+struct Subtract : Entry<2> {
+  static constexpr std::string_view name = "-";
+  template <class T> static T value(T a, T b) { return a - b; }
+  template <class T> static T derivative(First, T g, Unused, Unused, Unused) { return g; }
+  template <class T> static T derivative(Second, T g, Unused, Unused, Unused) { return -g; }
+};
+
+struct Negate : Entry<1> {
+  static constexpr std::string_view name = "unary -";
+  template <class T> static T value(T x) { return x * T(-1); }
+  template <class T> static T derivative(First, T g, Unused, Unused) { return -g; }
+};
+
+struct Multiply : Entry<2> {
+  static constexpr std::string_view name = "*";
+  template <class T> static T value(T a, T b) { return a * b; }
+  template <class T> static T derivative(First, T g, Unused, T b, Unused) { return scaled(g, b); }
+  template <class T> static T derivative(Second, T g, T a, Unused, Unused) { return scaled(g, a); }
+};
+
+/// The derivatives divide only as often as the divisor has elements, which is seldom when it is broadcast.
+struct Divide : Entry<2, 4> {
+  static constexpr std::string_view name = "/";
+  template <class T> static T value(T a, T b) { return a / b; }
+  template <class T> static T derivative(First, T g, Unused, T b, Unused) { return scaled(g, T(1) / b); }
+  template <class T> static T derivative(Second, T g, Unused, T b, T y) { return scaled(g, y * (T(-1) / b)); }
+};
+
+struct Modulo : Entry<2, 5> {
+  static constexpr std::string_view name = "%";
+  template <class T> static T value(T a, T b) { return a - Math<T>::floor(a / b) * b; }
+  template <class T> static T derivative(First, T g, Unused, Unused, Unused) { return g; }
+  template <class T> static T derivative(Second, T g, T a, T b, Unused) { return scaled(g, -of<Floor>(a / b)); }
+};
+
+struct Square : Entry<1> {
+  static constexpr std::string_view name = "square";
+  template <class T> static T value(T x) { return x * x; }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, x + x); }
+};
+
+struct Abs : Entry<1> {
+  static constexpr std::string_view name = "abs";
+  template <class T> static T value(T x) { return Math<T>::abs(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return of<Vanishing>(g, of<Sign>(x)); }
+};
+
+struct Sqrt : Entry<1, 7, Result::real> {
+  static constexpr std::string_view name = "sqrt";
+  template <class T> static T value(T x) { return Math<T>::sqrt(x); }
+  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, T(0.5) / y); }
+};
+
+// Exponentials and logarithms.
+
+struct Exp : Elementary {
+  static constexpr std::string_view name = "exp";
+  template <class T> static T value(T x) { return Math<T>::exp(x); }
+  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, y); }
+};
+
+struct Expm1 : Elementary {
+  static constexpr std::string_view name = "expm1";
+  template <class T> static T value(T x) { return Math<T>::expm1(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Exp>(x)); }
+};
+
+struct Log : Elementary {
+  static constexpr std::string_view name = "log";
+  template <class T> static T value(T x) { return Math<T>::log(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(1) / x); }
+};
+
+struct Log1p : Elementary {
+  static constexpr std::string_view name = "log1p";
+  template <class T> static T value(T x) { return Math<T>::log1p(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x)); }
+};
+
+struct Log2 : FromLibrary {
+  static constexpr std::string_view name = "log2";
+  static double value(double x) { return std::log2(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log2e) / x); }
+};
+
+struct Log10 : FromLibrary {
+  static constexpr std::string_view name = "log10";
+  static double value(double x) { return std::log10(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log10e) / x); }
+};
+
+struct Power : Entry<2, 100, Result::power> {
+  static constexpr std::string_view name = "pow";
+  static double value(double a, double b) { return std::pow(a, b); }
+  template <class T> static T derivative(First, T g, T a, T b, Unused) {
+    return scaled(g, scaled(b, of<Power>(a, b - T(1))));
+  }
+  template <class T> static T derivative(Second, T g, T a, T b, T y) {
+    return scaled(g, y * of<Log>(a + of<Equal>(a, T(0)) * of<GreaterEqual>(b, T(0))));
+  }
+};
+
+struct Sigmoid : Elementary {
+  static constexpr std::string_view name = "sigmoid";
+  template <class T> static T value(T x) { return T(1) / (T(1) + Math<T>::exp(-x)); }
+  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, y * (T(1) - y)); }
+};
+
+struct Tanh : Elementary {
+  static constexpr std::string_view name = "tanh";
+  template <class T> static T value(T x) { return Math<T>::tanh(x); }
+  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, T(1) - y * y); }
+};
+
+struct Cosh;
+
+struct Sinh : FromLibrary {
+  static constexpr std::string_view name = "sinh";
+  static double value(double x) { return std::sinh(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Cosh>(x)); }
+};
+
+struct Cosh : FromLibrary {
+  static constexpr std::string_view name = "cosh";
+  static double value(double x) { return std::cosh(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Sinh>(x)); }
+};
+
+// Trigonometry.
+
+struct Cos;
+
+struct Sin : Elementary {
+  static constexpr std::string_view name = "sin";
+  template <class T> static T value(T x) { return Math<T>::sin(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Cos>(x)); }
+};
+
+struct Cos : Elementary {
+  static constexpr std::string_view name = "cos";
+  template <class T> static T value(T x) { return Math<T>::cos(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, -of<Sin>(x)); }
+};
+
+struct Tan : FromLibrary {
+  static constexpr std::string_view name = "tan";
+  static double value(double x) { return std::tan(x); }
+  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, T(1) + y * y); }
+};
+
+template <class T> TWILL_INLINE T asin_slope(const T& x) { return T(1) / of<Sqrt>((T(1) - x) * (T(1) + x)); }
+
+struct Asin : FromLibrary {
+  static constexpr std::string_view name = "asin";
+  static double value(double x) { return std::asin(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, asin_slope(x)); }
+};
+
+struct Acos : FromLibrary {
+  static constexpr std::string_view name = "acos";
+  static double value(double x) { return std::acos(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, -asin_slope(x)); }
+};
+
+struct Atan : FromLibrary {
+  static constexpr std::string_view name = "atan";
+  static double value(double x) { return std::atan(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x * x)); }
+};
+
+struct Atan2 : Entry<2, 100, Result::real> {
+  static constexpr std::string_view name = "atan2";
+  static double value(double a, double b) { return std::atan2(a, b); }
+  template <class T> static T derivative(First, T g, T a, T b, Unused) { return scaled(g, b / (a * a + b * b)); }
+  template <class T> static T derivative(Second, T g, T a, T b, Unused) { return scaled(g, -a / (a * a + b * b)); }
+};
+
+// Special functions.
+
+template <class T> TWILL_INLINE T erf_slope(const T& x) { return T(2 * std::numbers::inv_sqrtpi) * of<Exp>(-(x * x)); }
+
+struct Erf : Entry<1, 25, Result::real> {
+  static constexpr std::string_view name = "erf";
+  template <class T> static T value(T x) { return Math<T>::erf(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, erf_slope(x)); }
+};
+
+struct Erfc : FromLibrary {
+  static constexpr std::string_view name = "erfc";
+  static double value(double x) { return std::erfc(x); }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, -erf_slope(x)); }
+};
+
+struct Polygamma : Entry<2, 1000, Result::real> {
+  static constexpr std::string_view name = "(polygamma)";
+  static double value(double order, double x) { return order >= 0 && order < 64 ? polygamma(int(order), x) : NAN; }
+  template <class T> static T derivative(Second, T g, T order, T x, Unused) {
+    return scaled(g, of<Polygamma>(order + T(1), x));
+  }
+};
+
+struct Lgamma : FromLibrary {
+  static constexpr std::string_view name = "lgamma";
+  static double value(double x) {
+    int sign = 0;
+    return lgamma_r(x, &sign);  // `lgamma` writes the sign to a global.
+  }
+  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Polygamma>(T(0), x)); }
+};
+
+// clang-format on
+
+/// The table. An entry whose name is an identifier is also the builtin of that name.
+inline constexpr auto all =
+    boost::hana::tuple_t<Add, Subtract, Multiply, Divide, Modulo, Power, Negate, Square, Abs, Sqrt, Greater, Less,
+                         GreaterEqual, LessEqual, Equal, Attains, Sign, Floor, Ceil, Truncate, Round, Where, Maximum,
+                         Minimum, Clip, Relu, Vanishing, Scaled, Exp, Expm1, Log, Log1p, Log2, Log10, Sigmoid, Tanh,
+                         Sinh, Cosh, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Erf, Erfc, Polygamma, Lgamma>;
+
+/// An array with `row(entry)` for each entry of the table.
+template <class Row>
+constexpr auto tabulate(const Row& row) {
+  return boost::hana::unpack(all, [&](auto... type) { return std::array{row(typename decltype(type)::type{})...}; });
+}
+
+inline constexpr std::size_t count = decltype(boost::hana::length(all))::value;
+
+/// An entry's position in the table.
+enum class Id : std::uint8_t {};
+
+template <class Op>
+inline constexpr Id id = []<class... Type>(const boost::hana::tuple<Type...>&) {
+  std::uint8_t before = 0;
+  (void)((std::is_same_v<typename Type::type, Op> || (++before, false)) || ...);
+  return Id{before};
+}(all);
+
+}  // namespace twill::kernels::ops

@@ -1,0 +1,241 @@
+// The primitives of scalar_math.hpp for batches, with elementary functions that are within 4 ulp.
+//
+// Each function reduces its argument and evaluates a Chebyshev fit. Rare arguments take a branch, on which the other
+// lanes get the same bits as without it, so that no element depends on its neighbours.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+#include "twill/kernels/lanes.hpp"
+#include "twill/kernels/scalar_math.hpp"
+
+namespace twill::kernels {
+namespace detail {
+
+template <class T>
+struct Fits;
+
+template <>
+struct Fits<double> {
+  using Bits = std::uint64_t;
+
+  /// Sums whose terms but the last are short enough to multiply exactly.
+  static constexpr std::array ln2 = {0x1.62e42feep-1, 0x1.a39ef35793c76p-33};
+  static constexpr std::array pi = {0x1.921fb54p+1, 0x1.10b46118p-29, 0x1.313198ap-60, 0x1.701b839a25205p-91};
+  static constexpr double largest_angle = 1e7;
+
+  /// `(exp(r) - 1 - r) / r^2` in `r`, up to `ln(2) / 2`.
+  static constexpr std::array exp = {0.5000000000000001,     0.16666666666666669,    0.041666666666623824,
+                                     0.008333333333330039,   0.0013888888917367081,  0.00019841269863171557,
+                                     2.4801521057868204e-05, 2.7557268276905696e-06, 2.7620201591031547e-07,
+                                     2.5100472505694996e-08};
+
+  /// `(2 atanh(s) - 2 s) / s^3` in `s^2`, up to `s = 3 - 2 sqrt(2)`.
+  static constexpr std::array log = {0.666666666666667,  0.3999999999989889,  0.28571428626253836, 0.22222211089379496,
+                                     0.1818289243253687, 0.15331611722055008, 0.14617807153417325};
+
+  /// `(sin(r) - r) / r^3` in `r^2`, up to `r = pi / 2`.
+  static constexpr std::array sin = {-0.16666666666666666,   0.008333333333333316,    -0.00019841269841254795,
+                                     2.7557319219115034e-06, -2.5052107610864233e-08, 1.6058976915293983e-10,
+                                     -7.64395762890072e-13,  2.7312869702054162e-15};
+};
+
+template <>
+struct Fits<float> {
+  using Bits = std::uint32_t;
+
+  static constexpr std::array ln2 = {0x1.62ep-1F, 0x1.0bfbe8p-15F};
+  static constexpr std::array pi = {0x1.92p+1F, 0x1.fb4p-11F, 0x1.444p-23F, 0x1.68c234p-38F};
+  static constexpr float largest_angle = 6000;
+  static constexpr std::array exp = {0.5F, 0.16666576F, 0.041666552F, 0.008363233F, 0.001392625F};
+  static constexpr std::array log = {0.66666687F, 0.3998876F, 0.29580986F};
+  static constexpr std::array sin = {-0.16666667F, 0.008333333F, -0.00019841085F, 2.753638e-06F, -2.4078284e-08F};
+};
+
+/// Horner's rule over every `step`th coefficient from `first`.
+template <std::size_t first, std::size_t step, class Batch, class T, std::size_t size>
+TWILL_INLINE Batch horner(Batch x, const std::array<T, size>& coefficients) {
+  if constexpr (first + step >= size) {
+    return Batch(coefficients[first]);
+  } else {
+    return xsimd::fma(horner<first + step, step>(x, coefficients), x, Batch(coefficients[first]));
+  }
+}
+
+/// Even and odd terms apart, which halves the chain of dependent steps.
+template <class Batch, class T, std::size_t size>
+TWILL_INLINE Batch polynomial(Batch x, Batch square, const std::array<T, size>& coefficients) {
+  return xsimd::fma(horner<1, 2>(square, coefficients), x, horner<0, 2>(square, coefficients));
+}
+
+/// A function of single numbers on each lane.
+template <class Function, class Batch, class... Rest>
+Batch each_lane(const Function& function, Batch first, Rest... rest) {
+  using Lanes = std::array<typename Batch::value_type, Batch::size>;
+  Lanes results = std::bit_cast<Lanes>(first);
+  for (std::size_t lane = 0; lane < Batch::size; ++lane) {
+    results[lane] =
+        static_cast<typename Batch::value_type>(function(results[lane], std::bit_cast<Lanes>(rest)[lane]...));
+  }
+  return Batch::load_unaligned(results.data());
+}
+
+}  // namespace detail
+
+template <class T, class Arch>
+struct Math<xsimd::batch<T, Arch>> {
+  using Batch = xsimd::batch<T, Arch>;
+  using Mask = xsimd::batch_bool<T, Arch>;
+
+  TWILL_INLINE static Batch select(Mask condition, Batch yes, Batch no) { return xsimd::select(condition, yes, no); }
+  TWILL_INLINE static Mask is_nan(Batch x) { return xsimd::isnan(x); }
+  TWILL_INLINE static Batch abs(Batch x) { return xsimd::abs(x); }
+  TWILL_INLINE static Batch copysign(Batch size, Batch sign) { return abs(size) | (sign & Batch(T(-0.0))); }
+  TWILL_INLINE static Batch sqrt(Batch x) { return xsimd::sqrt(x); }
+
+  // Without an instruction for these, xsimd loses the sign of a zero.
+  TWILL_INLINE static Batch floor(Batch x) { return copysign(xsimd::floor(x), x); }
+  TWILL_INLINE static Batch ceil(Batch x) { return copysign(xsimd::ceil(x), x); }
+  TWILL_INLINE static Batch trunc(Batch x) { return copysign(xsimd::trunc(x), x); }
+
+  TWILL_INLINE static Batch exp(Batch x) {
+    if (xsimd::any(abs(x) > Batch(ordinary_exponent))) [[unlikely]]
+      return extreme_exp(x);
+    const auto [growth, scale] = split_exp(x);
+    return xsimd::fma(growth, scale, scale);
+  }
+
+  TWILL_INLINE static Batch expm1(Batch x) {
+    const Mask is_large = x > Batch(saturated);
+    const Batch near = expm1_near(select(x < Batch(-saturated), Batch(-saturated), x));
+    return xsimd::any(is_large) ? select(is_large, extreme_exp(x), near) : near;
+  }
+
+  TWILL_INLINE static Batch tanh(Batch x) {
+    const Batch twice = abs(x + x);
+    const Batch grown = expm1_near(select(twice > Batch(saturated), Batch(saturated), twice));
+    return copysign(grown / (grown + Batch(2)), x);
+  }
+
+  TWILL_INLINE static Batch log(Batch x) {
+    if (xsimd::all(x >= Batch(Limits::min()) && x <= Batch(Limits::max()))) [[likely]]
+      return normal_log(x, Batch(0));
+    const Mask is_subnormal = x < Batch(Limits::min());
+    const Batch finite = normal_log(select(is_subnormal, x * Batch(whole_numbers), x),
+                                    select(is_subnormal, Batch(fraction_bits), Batch(0)));
+    const Batch special = select(x == Batch(0), Batch(-infinity), select(x < Batch(0), Batch(Limits::quiet_NaN()), x));
+    return select(x > Batch(0) && x < Batch(infinity), finite, special);
+  }
+
+  TWILL_INLINE static Batch log1p(Batch x) {
+    const Batch sum = Batch(1) + x;
+    const Batch lost = (x - (sum - Batch(1))) / sum;
+    return log(sum) + select(is_nan(lost), Batch(0), lost);
+  }
+
+  TWILL_INLINE static Batch sin(Batch x) {
+    const Batch turns = xsimd::fma(x, Batch(std::numbers::inv_pi_v<T>), Batch(rounder));
+    return mend_large_angles(x, sine_from(x, turns - Batch(rounder), turns), Math<double>::sin);
+  }
+
+  TWILL_INLINE static Batch cos(Batch x) {
+    const Batch turns = xsimd::fma(x, Batch(std::numbers::inv_pi_v<T>), Batch(0.5)) + Batch(rounder);
+    return mend_large_angles(x, sine_from(x, turns - Batch(rounder) - Batch(0.5), turns), Math<double>::cos);
+  }
+
+  TWILL_INLINE static Batch erf(Batch x) { return xsimd::erf(x); }
+
+  template <class Op, class... Rest>
+  TWILL_INLINE static Batch of(Batch first, Rest... rest) {
+    if constexpr (requires { Op::value(first, rest...); }) {
+      return Op::value(first, rest...);
+    } else {
+      return detail::each_lane(Op::value, first, rest...);
+    }
+  }
+
+ private:
+  using Limits = std::numeric_limits<T>;
+  using Fits = detail::Fits<T>;
+  using Word = typename Fits::Bits;
+  using Words = xsimd::batch<Word, Arch>;
+
+  static constexpr int fraction_bits = Limits::digits - 1;
+  static constexpr int bias = Limits::max_exponent - 1;
+  static constexpr T infinity = Limits::infinity();
+
+  /// From here on a float is whole. Adding `rounder` rounds a small number, and leaves it in the lowest bits.
+  static constexpr T whole_numbers = T(Word{1} << fraction_bits);
+  static constexpr T rounder = T(1.5) * whole_numbers;
+
+  /// Below the first, `exp` is far from overflow and underflow. Above the second, 1 is lost beside it.
+  static constexpr T ordinary_exponent = (bias - 3) * std::numbers::ln2_v<T>;
+  static constexpr T saturated = (fraction_bits + 4) * std::numbers::ln2_v<T>;
+
+  TWILL_INLINE static Words words(Batch x) { return std::bit_cast<Words>(x); }
+  TWILL_INLINE static Batch floats(Words x) { return std::bit_cast<Batch>(x); }
+
+  template <std::size_t size>
+  TWILL_INLINE static Batch subtract_multiple(Batch x, Batch multiple, const std::array<T, size>& terms) {
+    detail::unroll<size>([&](Index term) TWILL_UNROLLED { x = xsimd::fma(multiple, Batch(-terms[term]), x); });
+    return x;
+  }
+
+  /// `exp(x) = (1 + growth) * scale * 2^held_back`, where `scale` is a power of two.
+  TWILL_INLINE static std::pair<Batch, Batch> split_exp(Batch x, Batch held_back = Batch(0)) {
+    const Batch biased = xsimd::fma(x, Batch(std::numbers::log2e_v<T>), Batch(rounder + bias));
+    const Batch rest = subtract_multiple(x, biased - Batch(rounder + bias), Fits::ln2);
+    const Batch square = rest * rest;
+    return {xsimd::fma(detail::polynomial(rest, square, Fits::exp), square, rest),
+            floats(words(biased - held_back) << fraction_bits)};
+  }
+
+  TWILL_INLINE static Batch expm1_near(Batch x) {
+    const auto [growth, scale] = split_exp(x);
+    return xsimd::fma(growth, scale, scale - Batch(1));
+  }
+
+  /// Overflows and underflows in a last multiplication. A result that would be subnormal is 0, which is far quicker.
+  static Batch extreme_exp(Batch x) {
+    constexpr T least = (1 - bias) * std::numbers::ln2_v<T>, most = (bias + 2) * std::numbers::ln2_v<T>;
+    const Mask underflows = x<Batch(least), is_positive = x> Batch(0);
+    const Batch bounded = select(underflows, Batch(0), select(x > Batch(most), Batch(most), x));
+    const auto [growth, scale] = split_exp(bounded, select(is_positive, Batch(2), Batch(-2)));
+    return select(underflows, Batch(0), xsimd::fma(growth, scale, scale) * select(is_positive, Batch(4), Batch(0.25)));
+  }
+
+  /// `log(x / 2^shift)`, from the exponent and a mantissa between `sqrt(1/2)` and `sqrt(2)`.
+  TWILL_INLINE static Batch normal_log(Batch x, Batch shift) {
+    constexpr auto low_end = std::bit_cast<Word>(std::numbers::sqrt2_v<T> / 2);
+    const Words moved = words(x) + Words(std::bit_cast<Word>(T(1)) - low_end);
+    const Batch biased = floats(moved >> fraction_bits) | Batch(whole_numbers);
+    const Batch exponent = biased - (Batch(whole_numbers + bias) + shift);
+    const Batch rest = floats((moved & Words((Word{1} << fraction_bits) - 1)) + Words(low_end)) - Batch(1);
+    const Batch ratio = rest / (rest + Batch(2));
+    const Batch square = ratio * ratio;
+    const Batch tail = xsimd::fma(detail::polynomial(square, square * square, Fits::log), square, -rest);
+    const Batch small = xsimd::fma(ratio, tail, exponent * Batch(Fits::ln2[1]));
+    return xsimd::fma(exponent, Batch(Fits::ln2[0]), rest + small);
+  }
+
+  /// `sin(x - multiple * pi)`, negated where the lowest bit of `parity` is set.
+  TWILL_INLINE static Batch sine_from(Batch x, Batch multiple, Batch parity) {
+    const Batch rest = subtract_multiple(x, multiple, Fits::pi);
+    const Batch square = rest * rest;
+    const Batch sine = xsimd::fma(detail::polynomial(square, square * square, Fits::sin) * square, rest, rest);
+    return sine ^ floats(words(parity) << (8 * sizeof(T) - 1));
+  }
+
+  TWILL_INLINE static Batch mend_large_angles(Batch x, Batch result, double (*exact)(double)) {
+    const Mask is_large = abs(x) > Batch(Fits::largest_angle);
+    if (xsimd::any(is_large)) [[unlikely]]
+      return select(is_large, detail::each_lane(exact, x), result);
+    return result;
+  }
+};
+
+}  // namespace twill::kernels

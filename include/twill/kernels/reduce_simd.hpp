@@ -1,0 +1,141 @@
+#pragma once
+
+#include "twill/kernels/element_types.hpp"
+#include "twill/kernels/elementwise_table.hpp"
+#include "twill/kernels/math_simd.hpp"
+#include "twill/kernels/reduce_loops.hpp"
+
+namespace twill::kernels {
+namespace detail {
+
+/// Combines the lanes of a batch.
+template <class Op, Index step = 1, class Batch>
+TWILL_INLINE auto combine_lanes(Batch total) {
+  if constexpr (step == lanes<Batch>) {
+    return total.data[0];
+  } else {
+    constexpr auto partner = [](Index lane) { return lane ^ step; };
+    return combine_lanes<Op, 2 * step>(Op::value(total, shuffle<partner>(total, total)));
+  }
+}
+
+/// Combines `count` rows, `stride` apart, of `width` batches each. There are enough totals to hide the latency.
+template <class Op, class Batch, Index width, class T>
+TWILL_INLINE std::array<Batch, width> combine_rows(const T* in, Index count, Index stride) {
+  std::array<Batch, width> totals;
+  unroll<width>([&](Index at) TWILL_UNROLLED { totals[at] = Batch::load_unaligned(in + at * lanes<Batch>); });
+  while (--count > 0) {
+    in += stride;
+    unroll<width>([&](Index at) TWILL_UNROLLED {
+      totals[at] = Op::value(totals[at], Batch::load_unaligned(in + at * lanes<Batch>));
+    });
+  }
+  return totals;
+}
+
+template <class Op, class T>
+TWILL_INLINE T combine_elements(T total, const T* in, Index from, Index to, Index stride) {
+  for (; from < to; ++from) total = Op::value(total, in[from * stride]);
+  return total;
+}
+
+template <class Op, class Batch, class T>
+TWILL_INLINE T reduce_run(const T* in, Index length) {
+  constexpr Index width = 8, block = width * lanes<Batch>;
+  if (length < lanes<Batch>) return combine_elements<Op>(in[0], in, 1, length, 1);
+  Batch total = Batch::load_unaligned(in);
+  Index done = lanes<Batch>;
+  if (length >= block) {
+    auto totals = combine_rows<Op, Batch, width>(in, length / block, block);
+    unroll<width - 1>([&](Index pair) TWILL_UNROLLED {
+      totals[pair] = Op::value(totals[2 * pair % width], totals[(2 * pair + 1) % width]);
+    });
+    total = totals[width - 2];
+    done = length / block * block;
+  }
+  for (; done + lanes<Batch> <= length; done += lanes<Batch>)
+    total = Op::value(total, Batch::load_unaligned(in + done));
+  return combine_elements<Op, T>(combine_lanes<Op>(total), in, done, length, 1);
+}
+
+/// Reduces the columns from `first` on, `width` batches at a time. Gives the first column left over.
+template <class Op, class Batch, Index width, class T>
+TWILL_INLINE Index reduce_column_batches(T* out, const T* in, Index rows, Index columns, Index first, bool resumes) {
+  for (; first + width * lanes<Batch> <= columns; first += width * lanes<Batch>) {
+    const auto totals = combine_rows<Op, Batch, width>(in + first, rows, columns);
+    unroll<width>([&](Index at) TWILL_UNROLLED {
+      T* to = out + first + at * lanes<Batch>;
+      (resumes ? Op::value(Batch::load_unaligned(to), totals[at]) : totals[at]).store_unaligned(to);
+    });
+  }
+  return first;
+}
+
+template <class Op, class Batch, class T>
+TWILL_INLINE void reduce_columns(T* out, const T* in, Index rows, Index columns, bool resumes) {
+  Index column = reduce_column_batches<Op, Batch, 4>(out, in, rows, columns, 0, resumes);
+  for (column = reduce_column_batches<Op, Batch, 1>(out, in, rows, columns, column, resumes); column < columns;
+       ++column) {
+    const T total = combine_elements<Op>(in[column], in + column, 1, rows, columns);
+    out[column] = resumes ? Op::value(out[column], total) : total;
+  }
+}
+
+template <class Op, class Batch, class T = typename Batch::value_type>
+[[gnu::flatten]] void reduce_loop(void* to, const void* from, const Runs& runs, bool resumes) {
+  const auto [outer, length, inner] = runs;
+  auto* out = static_cast<T*>(to);
+  const auto* in = static_cast<const T*>(from);
+  for (Index block = 0; block < outer; ++block, out += inner, in += length * inner) {
+    if (inner > 1) {
+      reduce_columns<Op, Batch>(out, in, length, inner, resumes);
+    } else {
+      const T total = reduce_run<Op, Batch>(in, length);
+      *out = resumes ? Op::value(*out, total) : total;
+    }
+  }
+}
+
+/// Calls `body` for each index, in blocks of a fixed length, which compilers vectorise at any level of optimisation.
+template <class Body>
+TWILL_INLINE void in_fixed_blocks(Index count, const Body& body) {
+  constexpr int block = 32;
+  Index start = 0;
+  for (; start + block <= count; start += block) {
+    for (int step = 0; step < block; ++step) body(start, step);
+  }
+  for (; start < count; ++start) body(start, 0);
+}
+
+/// `Arch` keeps each architecture's copy apart. A `bool` is moved as a byte, which compilers vectorise.
+template <class Arch, class To, class From>
+[[gnu::flatten]] void convert_loop(void* __restrict out, const void* __restrict in, Index count) {
+  using Source = std::conditional_t<std::is_same_v<From, bool>, std::uint8_t, From>;
+  using Target = std::conditional_t<std::is_same_v<To, bool>, std::uint8_t, To>;
+  in_fixed_blocks(count, [=](Index start, int step) {
+    static_cast<Target*>(out)[start + step] = convert_element<To>(static_cast<const Source*>(in)[start + step]);
+  });
+}
+
+template <class Arch, class T>
+void count_loop(void* out, Index first, Index count) {
+  in_fixed_blocks(count, [=](Index start, int step) {
+    static_cast<T*>(out)[start + step] = static_cast<T>(first + start) + static_cast<T>(step);
+  });
+}
+
+}  // namespace detail
+
+template <class T>
+template <class Arch>
+constexpr ReduceLoops<T> ReduceLoops<T>::build() {
+  using Batch = xsimd::batch<T, Arch>;
+  return {
+      .reduce = {detail::reduce_loop<ops::Add, Batch>, detail::reduce_loop<ops::Multiply, Batch>,
+                 detail::reduce_loop<ops::Maximum, Batch>, detail::reduce_loop<ops::Minimum, Batch>},
+      .load = tabulate_elements([]<class From>(From) -> ConvertLoop { return detail::convert_loop<Arch, T, From>; }),
+      .store = tabulate_elements([]<class To>(To) -> ConvertLoop { return detail::convert_loop<Arch, To, T>; }),
+      .count_from = detail::count_loop<Arch, T>};
+}
+
+}  // namespace twill::kernels

@@ -1,0 +1,66 @@
+// The primitives in which elementwise operations are written, for single numbers. math_simd.hpp has them for batches.
+#pragma once
+
+#include <cmath>
+#include <concepts>
+
+namespace twill::kernels {
+
+template <class T>
+struct Math;
+
+template <std::floating_point T>
+struct Math<T> {
+  static T select(bool condition, T yes, T no) { return condition ? yes : no; }
+  static bool is_nan(T x) { return x != x; }
+  static T abs(T x) { return std::abs(x); }
+  static T copysign(T size, T sign) { return std::copysign(size, sign); }
+  static T floor(T x) { return std::floor(x); }
+  static T ceil(T x) { return std::ceil(x); }
+  static T trunc(T x) { return std::trunc(x); }
+  static T sqrt(T x) { return std::sqrt(x); }
+  static T exp(T x) { return std::exp(x); }
+  static T expm1(T x) { return std::expm1(x); }
+  static T log(T x) { return std::log(x); }
+  static T log1p(T x) { return std::log1p(x); }
+  static T sin(T x) { return std::sin(x); }
+  static T cos(T x) { return std::cos(x); }
+  static T tanh(T x) { return std::tanh(x); }
+  static T erf(T x) { return std::erf(x); }
+
+  template <class Op, class... Rest>
+  static T of(T first, Rest... rest) {
+    return static_cast<T>(Op::value(first, rest...));
+  }
+};
+
+/// The derivative of `cot(pi x)` of some order, as a polynomial in that cotangent.
+inline double cotangent_derivative(int order, int power, double cotangent) {
+  if (order == 0 || power == 0) return order == 0 ? std::pow(cotangent, power) : 0;
+  const auto next = [&](int next_power) { return cotangent_derivative(order - 1, next_power, cotangent); };
+  return -M_PI * power * (next(power - 1) + next(power + 1));
+}
+
+/// Derivative `order + 1` of `lgamma`: by reflection and recurrence up to where the asymptotic series holds.
+inline double polygamma(int order, double x) {
+  const double sign = order % 2 == 0 ? -1 : 1;
+  if (x <= 0) {
+    if (x == std::floor(x)) return NAN;
+    const double cotangent = 1 / std::tan(M_PI * (x - std::round(x)));
+    return -sign * polygamma(order, 1 - x) - M_PI * cotangent_derivative(order, 1, cotangent);
+  }
+  const double factorial = std::tgamma(order + 1);
+  double total = 0;
+  for (; x < 16 + order; x += 1) total += factorial / std::pow(x, order + 1);
+  double term = factorial / std::pow(x, order);
+  total += (order == 0 ? -std::log(x) : term / order) + term / (2 * x);
+  double index = 0;
+  for (const double bernoulli : {1.0 / 6, -1.0 / 30, 1.0 / 42, -1.0 / 30, 5.0 / 66, -691.0 / 2730, 7.0 / 6}) {
+    index += 2;
+    term *= (index == 2 ? 1 : index + order - 2) * (index + order - 1) / (index * (index - 1) * x * x);
+    total += bernoulli * term;
+  }
+  return sign * total;
+}
+
+}  // namespace twill::kernels

@@ -1,0 +1,256 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "twill/tensor/elementwise.hpp"
+#include "twill/tensor/elementwise_rows.hpp"
+#include "twill/tensor/pending.hpp"
+
+namespace twill {
+namespace detail {
+
+enum class LoopKind : bool { value, derivative };
+
+TWILL_INLINE kernels::MapLoop map_loop(ops::Id id, LoopKind kind, DType lane) {
+  return with_lane_type(lane, [&]<class T>(T) {
+    const auto& loops = kernels::table<kernels::ElementwiseLoops<T>>();
+    return (kind == LoopKind::value ? loops.value : loops.derivative)[static_cast<std::size_t>(id)];
+  });
+}
+
+/// The short way for small, stored operands of one shape and one of the two lane dtypes, beside which there may be
+/// numbers. Gives nothing for any others.
+template <class... Operands>
+TWILL_INLINE Tensor map_alike(ops::Id id, LoopKind kind, const Operands&... operands) {
+  const Node* model = nullptr;
+  ((model = operands.has_node() && operands.node()->spacing == Spacing::dense ? operands.node() : model), ...);
+  if (model == nullptr || model->dtype < DType::f32 || model->shape.empty()) return {};
+  if (model->size == 0 || model->size > fusion_state.eager_size) return {};
+
+  std::array<const void*, 3> from{};
+  std::array<float, 3> narrowed{};
+  unsigned repeated = 0, count = 0;
+  const auto admit = [&](const Tensor& operand) __attribute__((always_inline)) {
+    const unsigned at = count++;
+    if (!operand.has_node()) {
+      if (model->dtype == DType::f32) narrowed[at] = static_cast<float>(operand.number());
+      from[at] = model->dtype == DType::f32 ? static_cast<const void*>(&narrowed[at]) : &operand;
+      repeated |= 1U << at;
+      return true;
+    }
+    const Node* node = operand.node();
+    from[at] = node->data;
+    repeated |= unsigned{node->spacing == Spacing::uniform} << at;
+    return node == model ||
+           (node->spacing <= Spacing::uniform && node->dtype == model->dtype && node->shape == model->shape);
+  };
+  if (!(admit(operands) && ...)) return {};
+  Tensor result = make_block(model->shape, model->size, model->dtype);
+  map_loop(id, kind, model->dtype)(result.node()->data, model->size, from[0], from[1], from[2], repeated);
+  return result;
+}
+
+inline Shape broadcast_shape(std::string_view operation, Inputs operands, DType dtype) {
+  Shape shape = operands[0].shape();
+  for (const Tensor& operand : operands.subspan(1)) {
+    if (operand.rank() == 0 || operand.shape() == shape) continue;
+    shape = shape.empty() ? operand.shape() : broadcast_shapes(operation, shape, operand.shape());
+    check_fits(operation, shape, dtype);
+  }
+  return shape;
+}
+
+/// Promotion, in which a number does not widen a narrow float tensor that has an axis.
+inline DType promote_operands(Inputs operands) {
+  DType dtype = DType::boolean;
+  bool has_number = false, has_float_axis = false;
+  for (const Tensor& operand : operands) {
+    const bool is_number = operand.rank() == 0 && operand.dtype() == DType::f64;
+    dtype = is_number ? dtype : promote(dtype, operand.dtype());
+    has_number |= is_number;
+    has_float_axis |= operand.rank() > 0 && !is_integer(operand.dtype());
+  }
+  return has_number && !has_float_axis ? DType::f64 : dtype;
+}
+
+inline DType result_dtype(ops::Result rule, Inputs operands) {
+  switch (rule) {
+    case ops::Result::promoted: return promote_operands(operands);
+    case ops::Result::real: return real_dtype(promote_operands(operands));
+    case ops::Result::first: return operands[0].dtype();
+    case ops::Result::branches: return promote_operands(operands.subspan(1));
+    default: return real_dtype(promote_operands(operands.back().rank() == 0 ? operands.first(1) : operands));
+  }
+}
+
+/// The common powers by multiplication, which is many times faster than `pow`. Nothing for the rest.
+inline Tensor simple_power(const Tensor& base, double exponent) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  if (exponent == 1) return base;
+  if (exponent == 2) return square(base);
+  if (exponent == 3) return square(base) * base;
+  if (exponent == 4) return square(square(base));
+  if (exponent == 0.5) return where(equal(base, -infinity), infinity, abs(sqrt(base)));
+  if (exponent == 1.5) return simple_power(base, 0.5) * abs(base);
+  if (exponent == -0.5) return 1.0 / simple_power(base, 0.5);
+  if (exponent == -1 || exponent == -2) return simple_power(1.0 / base, -exponent);
+  return {};
+}
+
+struct Elementwise {
+  ops::Id id;
+  DType lane;
+  DType dtype;
+
+  static Elementwise for_operands(ops::Id id, Inputs operands) {
+    const ops::Result rule = row_of(id).result;
+    const DType dtype = result_dtype(rule, operands);
+    return {id, lane_dtype(rule == ops::Result::first ? promote_operands(operands) : dtype), dtype};
+  }
+
+  Tensor compute(Inputs in) const {
+    if (Tensor result = dtype == lane ? compute_simply(in) : Tensor()) return result;
+    const ElementwiseRow& row = row_of(id);
+    const Mapping mapping{map_loop(id, LoopKind::value, lane), row.cost, lane, dtype};
+    const Shape shape = broadcast_shape(row.name, in, dtype);
+    if (id != ops::id<ops::Where> || lane_dtype(in[0].dtype()) <= lane) return map_operands(mapping, shape, in);
+    // A tiny condition would become zero in a narrower float.
+    return map_operands(mapping, shape, std::array{in[0].to(DType::boolean), in[1], in[2]});
+  }
+
+  bool has_derivative() const { return row_of(id).derivative[0] != nullptr || row_of(id).derivative[1] != nullptr; }
+  Reads reads(std::size_t input) const { return row_of(id).reads[input]; }
+
+  Tensor forward(const Call& call, Inputs tangents) const {
+    Tensor total;
+    for (std::size_t input = 0; input < tangents.size(); ++input) {
+      if (tangents[input]) total = add_present(std::move(total), derivative(input, tangents[input], call));
+    }
+    return total;
+  }
+
+  void backward(const Call& call, const Tensor& g, Gradients& to) const {
+    for (std::size_t input = 0; input < call.inputs.size(); ++input) {
+      if (Tensor cotangent = to.wants(input) ? derivative(input, g, call) : Tensor())
+        to.add(input, std::move(cotangent));
+    }
+  }
+
+  Tensor batch(const Batch& in) const {
+    Shape example;
+    for (std::size_t input = 0; input < in.inputs.size(); ++input) {
+      example = broadcast_shapes(row_of(id).name, example, in.shape(input));
+    }
+    std::array<Tensor, 3> aligned;
+    for (std::size_t input = 0; input < in.inputs.size(); ++input) aligned[input] = in.aligned(input, example.size());
+    return apply_all(*this, Inputs(aligned).first(in.inputs.size()));
+  }
+
+ private:
+  Tensor compute_simply(Inputs in) const {
+    if (id == ops::id<ops::Power> && in[1].is_number() && in[0].rank() > 0 && in[0].dtype() == dtype) {
+      return simple_power(in[0], in[1].number());
+    }
+    if (in.size() > 2 || (in[0].dtype() != dtype && in.back().dtype() != dtype)) return {};
+    return in.size() == 1 ? map_alike(id, LoopKind::value, in[0]) : map_alike(id, LoopKind::value, in[0], in[1]);
+  }
+
+  /// Absent for an operand that has none.
+  Tensor derivative(std::size_t input, const Tensor& g, const Call& call) const {
+    const auto rule = row_of(id).derivative[input];
+    if (rule == nullptr) return {};
+    if (Tensor result = call.inputs.size() == 1 ? derivative_in_one_loop(g, call) : Tensor()) return result;
+    const auto is_narrow = [](const Tensor& value) { return value.dtype() < DType::f32; };
+    if (!is_narrow(call.output) && std::none_of(call.inputs.begin(), call.inputs.end(), is_narrow))
+      return rule(g, call);
+
+    const auto widened = [&](const Tensor& value) {
+      return is_narrow(value) ? value.to(derivative_dtype(dtype)) : value;
+    };
+    std::array<Tensor, 3> inputs;
+    std::transform(call.inputs.begin(), call.inputs.end(), inputs.begin(), widened);
+    return rule(g, {Inputs(inputs).first(call.inputs.size()), widened(call.output)});
+  }
+
+  /// When no other transform is looking, the steps of a unary operation's rule need not be apart.
+  Tensor derivative_in_one_loop(const Tensor& g, const Call& call) const {
+    const Tensor& saved = reads(0).output ? call.output : call[0];
+    const kernels::MapLoop loop = map_loop(id, LoopKind::derivative, lane);
+    if (loop == nullptr || g.is_traced() || saved.is_traced() || g.dtype() != lane || g.is_number()) return {};
+    if (Tensor result = map_alike(id, LoopKind::derivative, g, saved)) return result;
+    return map_operands({loop, std::min(row_of(id).cost, 2), lane, lane}, saved.shape(), std::array{g, saved});
+  }
+};
+
+/// The trace of a running transform directly on a plain number, or null.
+TWILL_INLINE const Traced* traced_number(const Tensor& tensor) {
+  const bool is_one = tensor.is_traced() && tensor.node()->source.is_number() && trace_of(tensor).level->is_running();
+  return is_one ? &trace_of(tensor) : nullptr;
+}
+
+template <class... Operands>
+[[gnu::noinline]] Tensor elementwise_in_general(ops::Id id, const Operands&... operands) {
+  const std::array<Tensor, sizeof...(operands)> inputs{operands...};
+  return apply_all(Elementwise::for_operands(id, inputs), inputs);
+}
+
+struct Cast {
+  DType dtype;
+
+  Tensor compute(Inputs in) const { return copy_as(in[0], in[0].shape(), dtype); }
+  Reads reads(std::size_t) const { return {0, false}; }
+  Tensor forward(const Call&, Inputs tangents) const { return tangents[0]; }
+  void backward(const Call&, const Tensor& g, Gradients& to) const { to.add(0, g); }
+  Tensor batch(const Batch& in) const { return in[0].to(dtype); }
+};
+
+}  // namespace detail
+
+TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& x) {
+  using namespace detail;
+  if (x.is_number()) return row_of(id).on_numbers(x.number(), 0, 0);
+  if (const Traced* trace = traced_number(x)) {
+    return row_of(id).on_traced_numbers(*trace->level, trace->source.number(), trace, 0, nullptr);
+  }
+  if (Tensor result = map_alike(id, LoopKind::value, x)) return result;
+  return elementwise_in_general(id, x);
+}
+
+TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b) {
+  using namespace detail;
+  if (a.is_number() && b.is_number()) return row_of(id).on_numbers(a.number(), b.number(), 0);
+  const Traced *of_a = traced_number(a), *of_b = traced_number(b);
+  if (of_a != nullptr ? b.is_number() || (of_b != nullptr && of_a->level == of_b->level)
+                      : of_b != nullptr && a.is_number()) {
+    return row_of(id).on_traced_numbers(*(of_a != nullptr ? of_a : of_b)->level,
+                                        (of_a != nullptr ? of_a->source : a).number(), of_a,
+                                        (of_b != nullptr ? of_b->source : b).number(), of_b);
+  }
+  if (Tensor result = id != ops::id<ops::Power> ? map_alike(id, LoopKind::value, a, b) : Tensor()) return result;
+  return elementwise_in_general(id, a, b);
+}
+
+TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b, const Tensor& c) {
+  using namespace detail;
+  if (a.is_number() && b.is_number() && c.is_number()) return row_of(id).on_numbers(a.number(), b.number(), c.number());
+  const bool is_wide = a.dtype() == DType::f64 && b.dtype() == DType::f64 && c.dtype() == DType::f64;
+  if (Tensor result = is_wide ? map_alike(id, LoopKind::value, a, b, c) : Tensor()) return result;
+  return elementwise_in_general(id, a, b, c);
+}
+
+TWILL_DECL Tensor operator+(const Tensor& a, const Tensor& b) { return ops::of<ops::Add>(a, b); }
+TWILL_DECL Tensor operator-(const Tensor& a, const Tensor& b) { return ops::of<ops::Subtract>(a, b); }
+TWILL_DECL Tensor operator*(const Tensor& a, const Tensor& b) { return ops::of<ops::Multiply>(a, b); }
+TWILL_DECL Tensor operator/(const Tensor& a, const Tensor& b) { return ops::of<ops::Divide>(a, b); }
+TWILL_DECL Tensor operator%(const Tensor& a, const Tensor& b) { return ops::of<ops::Modulo>(a, b); }
+TWILL_DECL Tensor operator-(const Tensor& a) { return ops::of<ops::Negate>(a); }
+
+TWILL_DECL Tensor Tensor::to(DType target) const {
+  if (target == dtype()) return *this;
+  if (width(target) > width(dtype())) check_fits("to", shape(), target);
+  return apply(detail::Cast{target}, *this);
+}
+
+}  // namespace twill

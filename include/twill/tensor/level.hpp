@@ -1,0 +1,105 @@
+// Levels: what an operation knows of the transforms that are running. autodiff/ has the three kinds.
+//
+// Each running transform has a level, and wraps the values that depend on its input in a `Traced` node. An operation
+// goes to the latest level among its inputs, which unwraps its own traces, passes the operation on to the levels
+// outside it, and wraps the result.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "twill/tensor/node.hpp"
+
+namespace twill::detail {
+
+struct Traced;
+
+/// For each input of an operation, its trace at one level, or null if it is a constant there.
+using Traces = std::span<const Traced* const>;
+
+/// The derivative of a number by one operand, which is absent if `trace` is null.
+struct Slope {
+  const Traced* trace;
+  double value;
+};
+
+class Level : public Pooled {
+ public:
+  Level(const Level&) = delete;
+  virtual ~Level() = default;
+
+  /// The transforms that are running on this thread, from the latest outward.
+  static Level* innermost() { return innermost_; }
+  Level* outer() const { return outer_; }
+
+  bool is_running() const { return is_running_; }
+  bool is_inside(const Level& other) const { return depth_ > other.depth_; }
+
+  /// Whether the values under its traces have an extra axis.
+  virtual bool is_batching() const { return false; }
+
+  /// Runs an operation on `values`, from which this level's traces have been taken.
+  virtual Tensor apply(const Operation& operation, Inputs values, Traces traces) = 0;
+
+  /// The short way for arithmetic on plain numbers, whose result and derivatives are already known.
+  virtual Tensor apply_to_numbers(double result, Slope, Slope) { return result; }
+
+  /// Between these, values are to be recomputed rather than kept.
+  virtual void begin_checkpoint() {}
+  virtual void end_checkpoint() {}
+
+  /// From now on its traced values are constants. Levels stop in the reverse of the order in which they start.
+  void stop() {
+    if (std::exchange(is_running_, false)) innermost_ = outer_;
+  }
+
+  /// The transform holds one reference, and each traced value another.
+  void retain() { references_ += 1; }
+  void release() {
+    if (--references_ == 0) delete this;
+  }
+
+ protected:
+  Level() : outer_(std::exchange(innermost_, this)), depth_(outer_ == nullptr ? 0 : outer_->depth_ + 1) {}
+
+ private:
+  static inline constinit thread_local Level* innermost_ = nullptr;
+
+  Level* outer_;
+  std::size_t depth_;
+  std::size_t references_ = 1;
+  bool is_running_ = true;
+};
+
+/// A value, in `source`, with what one level knows of it.
+struct Traced : Node, Pooled {
+  Level* level;
+  Tensor tangent;          // In forward mode.
+  std::uint32_t slot = 0;  // In reverse mode: its step on the tape.
+
+  Traced(Level& level, Tensor value, const Shape& shape, Index size)
+      : Node(Form::traced, Spacing::none, value.dtype(), shape, size), level(&level) {
+    source = std::move(value);
+    level.retain();
+  }
+  Traced(Level& level, double number) : Traced(level, number, Shape(), 1) {}
+  Traced(Level& level, const Tensor& value) : Traced(level, value, value.shape(), value.size()) {}
+  ~Traced() { level->release(); }
+};
+
+inline Traced& trace_of(const Tensor& tensor) { return *static_cast<Traced*>(tensor.node()); }
+
+/// A tensor without the traces of transforms that have ended.
+TWILL_DECL const Tensor& without_ended_traces(const Tensor& tensor);
+
+/// A tensor without any traces, and so with an extra axis for each `vmap` that maps it.
+inline const Tensor& without_traces(const Tensor& tensor) {
+  return tensor.is_traced() ? without_traces(tensor.node()->source) : tensor;
+}
+
+/// Whether `vmap` maps a tensor.
+inline bool is_mapped(const Tensor& tensor) {
+  return tensor.is_traced() && without_traces(tensor).rank() > tensor.rank();
+}
+
+}  // namespace twill::detail

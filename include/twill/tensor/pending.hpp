@@ -1,0 +1,132 @@
+// The four computations that fuse. Each is done at once if it is small, and otherwise recorded in a pending node.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "twill/kernels/elementwise_loops.hpp"
+#include "twill/kernels/reduce_loops.hpp"
+#include "twill/tensor/node.hpp"
+
+namespace twill::detail {
+
+/// One thread's fusion.
+struct FusionState {
+  /// Up to this many elements stay in the nearest caches anyway, and recording would cost more than it saves.
+  static constexpr Index usual_eager_size = 4096;
+  Index eager_size = usual_eager_size;
+
+  /// The elements that pending reductions keep alive.
+  Index deferred_elements = 0;
+};
+
+inline constinit thread_local FusionState fusion_state;
+
+/// An elementwise loop. Operands are converted to `lane`, and results rounded from it to `dtype`.
+struct Mapping {
+  kernels::MapLoop loop;
+  int cost;
+  DType lane;
+  DType dtype;
+};
+
+enum class Recipe : std::uint8_t {
+  map,     ///< A loop over broadcast operands.
+  copy,    ///< The operand, cast and either reshaped or broadcast.
+  count,   ///< 0, 1, 2, ...
+  reduce,  ///< A reduction of the operand's runs.
+};
+
+struct Pending : Node, Pooled {
+  Recipe recipe;
+  kernels::Reduction reduction{};
+  std::uint8_t arity = 0;
+  int weight = 0;          // At least the size of the graph under it.
+  int wasted = 0;          // What storing it would have saved so far.
+  std::uint32_t mark = 0;  // Its position in the latest walk that met it.
+  Mapping mapping{};
+  kernels::Runs runs;
+  std::array<Tensor, 3> operands;
+
+  Pending(Recipe recipe, DType dtype, const Shape& shape, Index size)
+      : Node(Form::pending, Spacing::none, dtype, shape, size), recipe(recipe) {}
+  ~Pending() { forget_operands(); }
+
+  Inputs inputs() const { return {operands.data(), arity}; }
+
+  /// The shape that its pass covers.
+  const Shape& domain() const { return recipe == Recipe::reduce ? operands[0].shape() : shape; }
+
+  /// Takes its elements from a row-major tensor, and is no longer pending.
+  void resolve(const Tensor& elements) {
+    source = owner_of(elements);
+    data = elements.node()->data;
+    spacing = Spacing::dense;
+    forget_operands();
+  }
+
+ private:
+  void forget_operands() {
+    if (recipe == Recipe::reduce && arity > 0) fusion_state.deferred_elements -= runs.elements();
+    operands = {};
+    arity = 0;
+  }
+};
+
+inline bool is_pending(const Tensor& tensor) {
+  return tensor.has_node() && tensor.node()->spacing == Spacing::none && tensor.node()->form == Form::pending;
+}
+
+inline Pending& pending_of(const Tensor& tensor) { return *static_cast<Pending*>(tensor.node()); }
+
+/// The pending nodes that a walk has met, each with a record whose first member is `node`. Nothing needs clearing: a
+/// node's mark counts only if the record that it points to points back.
+template <class Record>
+class Visited : public PoolVector<Record> {
+ public:
+  Record* find(const Pending& node) {
+    return node.mark < this->size() && (*this)[node.mark].node == &node ? &(*this)[node.mark] : nullptr;
+  }
+
+  void add(Record record) {
+    record.node->mark = static_cast<std::uint32_t>(this->size());
+    this->push_back(std::move(record));
+  }
+};
+
+/// The operands are plain, and `shape` is known to fit in memory.
+TWILL_DECL Tensor map_operands(const Mapping& mapping, const Shape& shape, Inputs operands);
+TWILL_DECL Tensor copy_as(const Tensor& operand, const Shape& shape, DType dtype);
+TWILL_DECL Tensor count_up(Index count, DType lane);
+
+/// The operand is `f32` or `f64`, and has elements.
+TWILL_DECL Tensor reduce_runs(kernels::Reduction reduction, const Tensor& operand, const kernels::Runs& runs,
+                              const Shape& shape);
+
+/// Computes a node whose operands are evaluated, without a pass.
+TWILL_DECL void compute_directly(Pending& node);
+
+/// The kernels for `f32` or `f64`.
+inline kernels::ReduceLoop reduce_loop(kernels::Reduction reduction, DType lane) {
+  const auto index = static_cast<std::size_t>(reduction);
+  return with_lane_type(lane, [&]<class T>(T) { return kernels::table<kernels::ReduceLoops<T>>().reduce[index]; });
+}
+
+inline auto count_loop(DType lane) {
+  return with_lane_type(lane, []<class T>(T) { return kernels::table<kernels::ReduceLoops<T>>().count_from; });
+}
+
+/// Conversions go to or from `f32` or `f64`. This is the first dtype on the way from one to another.
+constexpr DType conversion_stop(DType from, DType to) {
+  return from >= DType::f32 || to >= DType::f32 ? to : lane_dtype(from);
+}
+
+inline kernels::ConvertLoop convert_loop(DType from, DType to) {
+  const bool loads = to >= DType::f32;
+  return with_lane_type(loads ? to : from, [&]<class T>(T) {
+    const auto& loops = kernels::table<kernels::ReduceLoops<T>>();
+    return loads ? loops.load[static_cast<std::size_t>(from)] : loops.store[static_cast<std::size_t>(to)];
+  });
+}
+
+}  // namespace twill::detail

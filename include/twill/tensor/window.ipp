@@ -1,0 +1,114 @@
+#pragma once
+
+#include "twill/support/error.hpp"
+#include "twill/tensor/fusion.hpp"
+#include "twill/tensor/level.hpp"
+#include "twill/tensor/pending.hpp"
+#include "twill/tensor/rearrange.hpp"
+#include "twill/tensor/window.hpp"
+
+namespace twill {
+namespace detail {
+
+/// The same window in each example of a batch.
+inline Window batched(const Window& window, Index size, const Shape& example) {
+  return {Shape{size} + window.shape, Strides{example.count()} + window.strides, window.offset};
+}
+
+struct ReadWindow {
+  static constexpr bool is_linear = true;
+  Window window;
+
+  /// A view of a small part would keep the whole alive, and make the next store copy it.
+  static constexpr Index least_share_viewed = 4;
+
+  Tensor compute(Inputs in) const {
+    const Tensor& base = evaluated_value(in[0]);
+    if (is_repeated(base)) return make_uniform(window.shape, base.dtype(), first_element(base));
+    const auto* first = static_cast<const std::byte*>(base.bytes()) + window.offset * width(base.dtype());
+    const Index size = window.shape.count();
+    if (size * least_share_viewed >= owner_of(base).size() && size > 1) {
+      return make_view(base, window.shape, window.strides, window.offset);
+    }
+    Tensor part = make_block(window.shape, size, base.dtype());
+    copy_elements(width(base.dtype()), window.shape, first, window.strides, part.node()->data,
+                  row_major_strides(window.shape));
+    return part;
+  }
+
+  void backward(const Call&, const Tensor& g, Gradients& to) const {
+    to.total(0) = add_to_window(std::move(to.total(0)), window, g);
+  }
+
+  Tensor batch(const Batch& in) const { return read_window(in[0], batched(window, in.size, in.shape(0))); }
+};
+
+/// The value has the tensor's dtype.
+struct WriteWindow {
+  static constexpr bool is_linear = true;
+  Window window;
+
+  Tensor compute(Inputs in) const {
+    const Tensor& value = evaluated_value(in[1]);
+    Tensor changed = Donation::accept(in[0]);
+    copy_elements(width(value.dtype()), window.shape, first_element(value), broadcast_strides(value, window.shape),
+                  changed.node()->data + window.offset * width(value.dtype()), window.strides);
+    return changed;
+  }
+
+  Tensor forward(const Call& call, Inputs tangents) const {
+    const Tensor stored = tangents[1] ? tangents[1] : zero_derivative(call[1]);
+    return apply(*this, tangents[0] ? tangents[0] : zero_derivative(call[0]), stored);
+  }
+
+  void backward(const Call&, const Tensor& g, Gradients& to) const {
+    if (to.wants(1)) to.add(1, read_window(g, window));
+    if (to.wants(0)) to.add(0, write_window(to.take_cotangent(), window, 0.0));
+  }
+
+  Tensor batch(const Batch& in) const {
+    return apply(WriteWindow{batched(window, in.size, in.shape(0))}, in.spread(0), in.aligned(1, window.shape.size()));
+  }
+};
+
+}  // namespace detail
+
+TWILL_DECL Tensor read_window(const Tensor& tensor, const Window& window) {
+  const bool is_whole = window.shape == tensor.shape() && window.strides == row_major_strides(window.shape);
+  return is_whole ? tensor : apply(detail::ReadWindow{window}, tensor);
+}
+
+TWILL_DECL void store_window(Tensor& tensor, const Window& window, const Tensor& value) {
+  const Tensor stored = detail::prepare_store(value, window.shape, tensor.dtype());
+  detail::update_in_place(tensor, detail::WriteWindow{window}, stored);
+}
+
+TWILL_DECL Tensor write_window(Tensor tensor, const Window& window, const Tensor& value) {
+  store_window(tensor, window, value);
+  return tensor;
+}
+
+TWILL_DECL Tensor add_to_window(Tensor tensor, const Window& window, const Tensor& value) {
+  const bool is_zero =
+      !tensor.is_traced() && detail::spacing_of(tensor) == detail::Spacing::uniform && tensor.at(0) == 0;
+  const Tensor total = is_zero ? value : read_window(tensor, window) + value;
+  return write_window(std::move(tensor), window, total);
+}
+
+namespace detail {
+
+TWILL_DECL Tensor prepare_store(const Tensor& value, const Shape& selection, DType dtype) {
+  // As in NumPy, leading axes of length 1 may be spare.
+  const Index spare = std::max<Index>(value.rank() - selection.size(), 0);
+  const Shape shape =
+      spare > 0 && value.shape().part(0, spare).count() == 1 ? value.shape().part(spare) : value.shape();
+  if (!broadcasts_to(shape, selection)) {
+    fail("cannot store a value of shape ", value.shape(), " in a selection of shape ", selection);
+  }
+  Tensor stored = reshape(value, shape).to(dtype);
+  if (is_pending(without_traces(stored))) evaluate(stored);
+  return stored;
+}
+
+}  // namespace detail
+}  // namespace twill

@@ -1,0 +1,237 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
+#include "twill/tensor/create.hpp"
+#include "twill/tensor/elementwise.hpp"
+#include "twill/tensor/level.hpp"
+#include "twill/tensor/rearrange.hpp"
+#include "twill/tensor/window.hpp"
+#include "twill/value/convert.hpp"
+#include "twill/value/print.hpp"
+#include "twill/value/tensor_conversion.hpp"
+#include "twill/value/tensor_value.hpp"
+
+namespace twill {
+namespace detail {
+
+inline Tensor& tensor_in(const Value& value) { return value.as<TensorCell>().tensor; }
+
+inline Tensor stacked(const Arr& list, int depth) {
+  const auto length = static_cast<Index>(list.size);
+  if (length == 0) return zeros({0});
+  if (list.elements() == Elements::Float) return Tensor({length}, std::span(list.floats(), list.size));
+  if (depth > limits::tree_depth)
+    fail("tensor: a list contains itself, or is over ", limits::tree_depth, " levels deep");
+  Tensors items;
+  items.reserve(list.size);
+  for (std::size_t at = 0; at < list.size; ++at) {
+    const Value item = list.get(at);
+    if (!serves_as_tensor(item))
+      fail("tensor: item ", at, " of a list is ", kind_name(item), ", not a number or a tensor");
+    items.push_back(item.is<Arr>() ? stacked(item.as<Arr>(), depth + 1) : tensor_of(item).to(DType::f64));
+    if (items[at].shape() != items[0].shape()) {
+      fail("tensor: items 0 and ", at, " of a list have shapes ", items[0].shape(), " and ", items[at].shape());
+    }
+  }
+  return stack(items);
+}
+
+TWILL_DECL Tensor tensor_of_other(const Value& value) {
+  if (value.is_int()) return static_cast<double>(value.as_int());
+  if (!value.is<Arr>()) fail("expected a tensor, found ", kind_name(value));
+  return stacked(value.as<Arr>(), 0);
+}
+
+TWILL_DECL Value value_of_scalar(Tensor tensor) {
+  if (tensor.dtype() == DType::f64 && !tensor.is_tracked()) return Value::number(tensor.item());
+  return make_object<TensorCell>(0, std::move(tensor));
+}
+
+/// A result in the cell of an operand that nothing else holds, if there is one.
+TWILL_INLINE Value in_spare_cell(Tensor result, Value& first, Value& second) {
+  Value& spare = is_tensor(first) && first.is_sole_owner() ? first : second;
+  const bool needs_cell = result.is_traced() || result.rank() > 0;
+  if (!needs_cell || !is_tensor(spare) || !spare.is_sole_owner()) return value_of(std::move(result));
+  tensor_in(spare) = std::move(result);
+  return std::move(spare);
+}
+
+/// An operand without a copy of its handle, unless it has to be converted.
+TWILL_INLINE const Tensor& borrow_tensor(const Value& value, Tensor& converted) {
+  return is_tensor(value) ? tensor_in(value) : converted = tensor_of(value);
+}
+
+inline Tensor matmul(const Tensor&, const Tensor&) { fail("@: products are not available"); }
+
+inline Tensor quotient(const Tensor& a, const Tensor& b) {
+  if (a.rank() > 0 || b.rank() > 0) fail("//: expected scalars, but the shapes are ", a.shape(), " and ", b.shape());
+  if (!is_mapped(b) && b.item() == 0) fail("//: division by zero");
+  return ops::of<ops::Truncate>(a.to(DType::f64) / b.to(DType::f64));
+}
+
+inline constexpr std::array<ops::Id, operator_symbols.size()> operator_ids = {
+    ops::id<ops::Add>,  ops::id<ops::Subtract>,  ops::id<ops::Multiply>, ops::id<ops::Divide>,
+    ops::Id{},          ops::id<ops::Modulo>,    ops::id<ops::Power>,    ops::Id{},
+    ops::id<ops::Less>, ops::id<ops::LessEqual>, ops::id<ops::Greater>,  ops::id<ops::GreaterEqual>};
+
+/// Under `vmap` two scalars may compare otherwise in each example, and so give a `bool` tensor too.
+inline Value ordering(ops::Id id, const Tensor& a, const Tensor& b) {
+  if (a.rank() == 0 && b.rank() == 0 && !is_mapped(a) && !is_mapped(b)) {
+    return Value::boolean(elementwise(id, a.item(), b.item()).number() != 0);
+  }
+  return value_of(elementwise(id, a, b).to(DType::boolean));
+}
+
+/// The address of one element of a stored, plain `f64` tensor, or null for anything else, errors included.
+TWILL_INLINE double* plain_element(const Tensor& tensor, std::span<const Value> indices) {
+  if (spacing_of(tensor) != Spacing::dense || tensor.dtype() != DType::f64) return nullptr;
+  if (std::cmp_not_equal(tensor.rank(), indices.size())) return nullptr;
+  const Index* length = tensor.shape().data();
+  Index offset = 0;
+  for (const Value& index : indices) {
+    const double position = index.is_small_int() ? static_cast<double>(index.as_small_int()) : index.as_number();
+    if (!(position >= 0 && position < static_cast<double>(*length))) return nullptr;  // Other kinds read as NaN.
+    offset = offset * *length++ + static_cast<Index>(position);
+  }
+  return reinterpret_cast<double*>(tensor.node()->data) + offset;
+}
+
+/// `tensor[i][j]... = value`, where each index applies to what the one before it selected.
+inline void store_through(Tensor& tensor, std::span<const Subscript> subscripts, const Tensor& value) {
+  const auto is_position = [](const Subscript& subscript) { return std::holds_alternative<Index>(subscript); };
+  const auto leading = std::find_if_not(subscripts.begin(), subscripts.end() - 1, is_position);
+  if (leading == subscripts.end() - 1 && (leading == subscripts.begin() || is_position(*leading))) {
+    return store_subscript(tensor, subscripts, value);
+  }
+  Tensor part = subscript(tensor, subscripts.first(1));
+  store_through(part, subscripts.subspan(1), value);
+  store_subscript(tensor, subscripts.first(1), part);
+}
+
+}  // namespace detail
+
+TWILL_DECL Value truth_value(Tensor flags) {
+  return flags.rank() == 0 && !detail::is_mapped(flags) ? Value::boolean(flags.item() != 0)
+                                                        : value_of(std::move(flags));
+}
+
+TWILL_DECL Index integer_of(const Value& value) {
+  if (value.is_int()) return value.as_int();
+  if (!serves_as_tensor(value)) fail("expected a number, found ", kind_name(value));
+  const double number = tensor_of(value).item();
+  if (!(std::abs(number) < 0x1p63)) fail("expected a whole number that fits in 64 bits, found ", number_text(number));
+  return static_cast<Index>(number);
+}
+
+TWILL_DECL Subscript subscript_of(const Value& index) {
+  if (!serves_as_tensor(index)) fail("an index is a number, a tensor or a list, not ", kind_name(index));
+  if (const Arr* list = index.get_if<Arr>(); list != nullptr && list->size > 0 && list->get(0).is_bool()) {
+    Tensor mask = Tensor::uninitialized({static_cast<Index>(list->size)}, DType::boolean);
+    for (std::size_t at = 0; at < list->size; ++at) mask.mutable_data<bool>()[at] = to_bool(list->get(at));
+    return mask;
+  }
+  Tensor positions = tensor_of(index);
+  if (positions.rank() == 0 && !detail::is_mapped(positions)) return integer_of(index);
+  return positions;
+}
+
+TWILL_DECL Value tensor_operator(Operator op, Value left, Value right) {
+  Tensor converted_left, converted_right;
+  const Tensor& a = detail::borrow_tensor(left, converted_left);
+  const Tensor& b = detail::borrow_tensor(right, converted_right);
+  const ops::Id id = detail::operator_ids[static_cast<std::size_t>(op)];
+  if (is_ordering(op)) return detail::ordering(id, a, b);
+  Tensor result = op == Operator::Product    ? detail::matmul(a, b)
+                  : op == Operator::Quotient ? detail::quotient(a, b)
+                                             : elementwise(id, a, b);
+  return detail::in_spare_cell(std::move(result), left, right);
+}
+
+TWILL_DECL Value tensor_negate(Value operand) { return detail::in_spare_cell(-tensor_of(operand), operand, operand); }
+TWILL_DECL Value tensor_from_list(const Value& items) { return value_of(tensor_of(items)); }
+
+TWILL_DECL Value tensor_from_numbers(std::span<const std::int64_t> shape, std::span<const double> elements) {
+  return value_of(Tensor(shape, elements));
+}
+
+TWILL_DECL Value tensor_copy(const Value& tensor) { return value_of(detail::tensor_in(tensor)); }
+TWILL_DECL std::size_t tensor_rank(const Value& tensor) {
+  return static_cast<std::size_t>(detail::tensor_in(tensor).rank());
+}
+
+TWILL_DECL std::int64_t tensor_length(const Value& tensor) {
+  return tensor_rank(tensor) == 0 ? 1 : detail::tensor_in(tensor).shape()[0];
+}
+
+TWILL_DECL std::optional<double> tensor_scalar(const Value& tensor) {
+  return tensor_rank(tensor) == 0 ? std::optional(detail::tensor_in(tensor).item()) : std::nullopt;
+}
+
+TWILL_DECL bool tensor_is_tracked(const Value& tensor) { return detail::tensor_in(tensor).is_tracked(); }
+
+TWILL_DECL bool tensor_truth(const Value& value) {
+  const Tensor& tensor = detail::tensor_in(value);
+  if (tensor.rank() == 0) return tensor.item() != 0;
+  if (tensor.dtype() == DType::boolean)
+    fail("a bool tensor of shape ", tensor.shape(), " is not a condition: use `any` or `all`");
+  return tensor.size() > 0;
+}
+
+TWILL_DECL bool tensor_equals(const Value& tensor, const Value& other) {
+  return detail::tensor_in(tensor) == detail::tensor_in(other);
+}
+
+TWILL_DECL void tensor_print(const Value& tensor, std::string& text) { text += to_string(detail::tensor_in(tensor)); }
+
+TWILL_DECL Ref<Arr> tensor_elements(const Value& tensor) {
+  const Tensor wide = detail::evaluated_value(detail::tensor_in(tensor)).to(DType::f64);
+  const std::span elements(wide.data<double>(), static_cast<std::size_t>(wide.size()));
+  Ref<Arr> list = Arr::make();
+  list->detail = static_cast<std::uint16_t>(Elements::Float);
+  list->reserve(elements.size());
+  for (const double element : elements) list->floats()[list->size++] = Value::number(element).as_number();
+  return list;
+}
+
+TWILL_DECL Value tensor_item(const Value& value, std::int64_t position) {
+  const Tensor& tensor = detail::tensor_in(value);
+  if (tensor.rank() > 1) return value_of(pick(tensor, 0, position));
+  return tensor.is_traced() ? value_of(pick(tensor, 0, position).to(DType::f64)) : Value::number(tensor.at(position));
+}
+
+TWILL_DECL Value tensor_index(const Value& value, const Value& index) {
+  const Tensor& tensor = detail::tensor_in(value);
+  if (const double* element = detail::plain_element(tensor, {&index, 1})) return Value::number(*element);
+  if (tensor.rank() > 0 && (index.is_number() || index.is_int())) {
+    return value_of(pick(tensor, 0, check_position(integer_of(index), tensor.shape()[0])));
+  }
+  return value_of(subscript(tensor, std::array{subscript_of(index)}));
+}
+
+TWILL_DECL std::optional<double> tensor_element(const Value& tensor, std::span<const Value> indices) {
+  const double* element = detail::plain_element(detail::tensor_in(tensor), indices);
+  return element == nullptr ? std::nullopt : std::optional(*element);
+}
+
+TWILL_DECL Value tensor_slice(const Value& tensor, std::int64_t begin, std::int64_t end) {
+  return value_of(narrow(detail::tensor_in(tensor), 0, begin, end - begin));
+}
+
+TWILL_DECL void tensor_store(const Value& target, std::span<const Value> indices, Value stored) {
+  Tensor& tensor = detail::tensor_in(target);
+  double* element = stored.is_number() ? detail::plain_element(tensor, indices) : nullptr;
+  if (element != nullptr && tensor.node()->form == detail::Form::block && tensor.node()->references == 1) {
+    *element = stored.as_number();
+    return;
+  }
+  const Tensor value = tensor_of(std::exchange(stored, {}));
+  PoolVector<Subscript> subscripts;
+  for (const Value& index : indices) subscripts.push_back(subscript_of(index));
+  detail::store_through(tensor, subscripts, value);
+}
+
+}  // namespace twill

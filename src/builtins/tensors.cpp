@@ -1,0 +1,5 @@
+#include "twill/builtins/tensors.ipp"
+#include "twill/builtins/elementwise.ipp"
+#include "twill/builtins/rearranging.ipp"
+#include "twill/builtins/reductions.ipp"
+#include "twill/builtins/transforms.ipp"

@@ -1,0 +1,6 @@
+#include "twill/tensor/fusion.ipp"
+#include "twill/tensor/elementwise.ipp"
+#include "twill/tensor/pass.ipp"
+#include "twill/tensor/pending.ipp"
+#include "twill/tensor/planner.ipp"
+#include "twill/tensor/reader.ipp"
