@@ -174,7 +174,7 @@ constexpr RegisterRule register_rule(Operand kind) {
   constexpr Word value = 1, integer = 2, real = 4, boolean = 8;
   switch (kind) {
     case Operand::ValueOut: return {value};
-    case Operand::ValueIn: return {value | real | boolean};
+    case Operand::ValueIn:
     case Operand::Taken: return {value | real | boolean, true};
     case Operand::IntOut:
     case Operand::IntIn:
