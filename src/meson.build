@@ -14,6 +14,7 @@ core_sources = files(
   'vm.cpp',
   'builtins/library.cpp',
   'builtins/module_files.cpp',
+  'builtins/byte_scans.cpp',
   'builtins/front_end.cpp',
   'builtins/general.cpp',
   'builtins/system.cpp',

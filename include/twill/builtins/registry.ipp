@@ -32,6 +32,7 @@ namespace twill {
   FAMILY(reductions) \
   FAMILY(rearranging) \
   FAMILY(transforms) \
+  FAMILY(byte_scans) \
   /* end of the list */
 // clang-format on
 

@@ -1,0 +1,1 @@
+#include "twill/builtins/byte_scans.ipp"
