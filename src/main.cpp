@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "process.hpp"
+#include "twill/builtins/library.hpp"
 #include "twill/builtins/standard_library.hpp"
 
 int main(int count, char** words) {
@@ -11,5 +12,5 @@ int main(int count, char** words) {
   host.library = twill::standard_library();
   twill::Machine machine(std::move(host));
   // Unlike `return`, this leaves the machine for the system to reclaim, which is faster.
-  std::exit(twill::exit_status(console, [&] { return twill::run_main(machine, machine.unit("std/tools/main")); }));
+  std::exit(twill::exit_status(console, [&] { return twill::run_main(machine, machine.unit(twill::command_unit)); }));
 }

@@ -27,9 +27,7 @@ class Bootstrap {
     const std::string b = compile_with(a, {compiler});
     const std::string c = compile_with(compiled_module(b), {compiler});
     if (b != c) fail("bootstrap: stages B and C differ, so the compiler does not reproduce itself");
-    std::vector<std::string> names = sources_.names(host_);
-    std::ranges::stable_partition(names, [](const std::string& name) { return name == "std/tools/main"; });
-    return compile_with(compiled_module(c), names);
+    return compile_with(compiled_module(c), sources_.names(host_));
   }
 
   const LibrarySources& sources() const { return sources_; }

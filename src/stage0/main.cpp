@@ -8,6 +8,7 @@
 
 #include "../process.hpp"
 #include "bootstrap.hpp"
+#include "token_lines.hpp"
 
 namespace twill::stage0 {
 namespace {
@@ -29,13 +30,8 @@ void write_text(const std::string& path, std::string_view text) {
 }
 
 int print_tokens(Console& console, const std::string& path) {
-  constexpr auto kinds = std::to_array({"name", "keyword", "number", "string", "symbol", "end"});
-  Machine machine(process_host(console, {}));
-  const std::string source = read_text(path);
-  for (const Token& token : in_file(path, [&] { return Lexer(source).tokens(); })) {
-    const Value text = machine.call_with(machine.builtin_value("str_quote"), make_str(token.text));
-    console.write_out(join_text(token.at.line, ":", token.at.column, " ", kinds[static_cast<int>(token.kind)], " ",
-                                Converter<std::string_view>::from(text), "\n"));
+  for (const std::string& line : in_file(path, [&] { return token_lines(read_text(path)); })) {
+    console.write_out(line + "\n");
   }
   return 0;
 }

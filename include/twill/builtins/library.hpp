@@ -17,18 +17,22 @@ class LibrarySources {
  public:
   /// Overrides both TWILL_STD and the host's library.
   void read_from(std::string folder) { folder_ = std::move(folder); }
+  void use_embedded() { read_from(""); }
 
   /// The folder that stands for `std/`. It is empty if the sources are those in the host's library.
   TWILL_DECL std::string folder(const Host& host) const;
 
   TWILL_DECL std::optional<std::string> source(const Host& host, std::string_view name) const;
 
-  /// Every module's name, in order.
+  /// Every module's name, in order, but for `command_unit`, which is first and so the entry of the compiled library.
   TWILL_DECL std::vector<std::string> names(const Host& host) const;
 
  private:
-  std::string folder_;
+  std::optional<std::string> folder_;
 };
+
+/// The unit whose `main` is the twill command.
+inline constexpr std::string_view command_unit = "std/tools/main";
 
 /// The unit that holds `compile_library`, which is all of a compiler that a bootstrap needs.
 inline constexpr std::string_view bootstrap_unit = "std/compiler/bootstrap";

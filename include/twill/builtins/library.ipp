@@ -41,7 +41,8 @@ inline std::vector<std::string> names_in(const fs::path& folder) {
   return names;
 }
 
-inline bool is_embedded(Machine& machine) { return machine.state<LibrarySources>().folder(machine.host).empty(); }
+inline std::string folder(Machine& machine) { return machine.state<LibrarySources>().folder(machine.host); }
+inline bool is_embedded(Machine& machine) { return folder(machine).empty(); }
 
 inline std::optional<std::string> source(Machine& machine, std::string_view name) {
   return machine.state<LibrarySources>().source(machine.host, name);
@@ -88,7 +89,7 @@ inline Res<std::string> compile_with(Machine& machine, std::string_view compiler
 }  // namespace detail::library
 
 TWILL_DECL std::string LibrarySources::folder(const Host& host) const {
-  if (!folder_.empty() || !host.allows_files || !host.allows_process) return folder_;
+  if (folder_ || !host.allows_files || !host.allows_process) return folder_.value_or("");
   const char* chosen = std::getenv("TWILL_STD");
   return chosen == nullptr ? "" : chosen;
 }
@@ -111,7 +112,7 @@ TWILL_DECL std::vector<std::string> LibrarySources::names(const Host& host) cons
     for (std::size_t unit = 0; unit < host.library->unit_count(); ++unit)
       names.emplace_back(host.library->unit_name(unit));
   }
-  std::ranges::sort(names);
+  std::ranges::sort(names, {}, [](std::string_view name) { return std::pair(name != command_unit, name); });
   return names;
 }
 
@@ -136,6 +137,7 @@ TWILL_DECL Family library_builtins() {
       builtin<library::source>("fn __library_source(name: Str) -> Opt[Str]"),
       builtin<library::index>("fn __library_index(name: Str) -> Str"),
       builtin<library::names>("fn __library_names() -> Arr[Str]"),
+      builtin<library::folder>("fn __library_folder() -> Str"),
       builtin<library::is_embedded>("fn __library_is_embedded() -> Bool"),
       builtin<library::real_path>("fn __real_path(path: Str) -> Opt[Str]"),
       builtin<library::is_tty_stderr>("fn __is_tty_stderr() -> Bool"),

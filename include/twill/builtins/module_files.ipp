@@ -39,16 +39,12 @@ inline Value module_of_text(std::string_view text) {
   }
 }
 
-/// The checksum in the header, which identifies a module well enough to tell two apart by eye.
-inline std::int64_t checksum_of(std::string_view bytes) { return read_module(bytes).words()[module_header_words - 1]; }
-
 }  // namespace detail::module_files
 
 TWILL_DECL Family module_files_builtins() {
   using namespace detail;
   static constexpr std::array rows{
       builtin<module_files::fault_in>("fn __module_fault(module: Str) -> Opt[Str]"),
-      builtin<module_files::checksum_of>("fn __module_checksum(module: Str) -> I64"),
       builtin<module_files::text_of_module>("fn __disassemble(module: Str) -> Str"),
       builtin<module_files::module_of_text>("fn __assemble(text: Str) -> Res[Str, Any]"),
   };
