@@ -1,10 +1,12 @@
-python = find_program('python3')
 here = meson.current_source_dir()
 
 # `meson test --suite slow` runs the rest.
 add_test_setup('quick', exclude_suites: 'slow', is_default: true)
 
 subdir('unit')
+if get_option('fuzzers')
+  subdir('fuzz')
+endif
 
 list_areas = 'import glob; print(*sorted(glob.glob("[a-z]*/", root_dir="conformance")))'
 foreach area : run_command(python, '-c', list_areas, check: true).stdout().replace('/', '').split()
@@ -31,3 +33,14 @@ test(
   is_parallel: false,
   timeout: 1800,
 )
+
+foreach way : ['pkg_config', 'cmake', 'header_only', 'subproject', 'dist']
+  test(
+    way,
+    python,
+    args: [here / 'package/consumers.py', way, meson.project_build_root()],
+    depends: [twill, whole],
+    suite: 'slow',
+    timeout: 1800,
+  )
+endforeach

@@ -1,6 +1,11 @@
 # Each NAME is NAME_test.cpp, and becomes a program of its own.
 unit_tests = [
+  'abi',
+  'verifier',
 ]
+
+# These need the compiled standard library too.
+script_tests = ['embed', 'fuzz', 'module_file']
 
 catch_dep = dependency('catch2', fallback: ['catch2', 'catch2_dep'], required: get_option('tests'), disabler: true)
 
@@ -8,12 +13,12 @@ catch_dep = dependency('catch2', fallback: ['catch2', 'catch2_dep'], required: g
 unoptimised = ['optimization=0']
 catch_main = static_library('catch-main', 'main.cpp', dependencies: catch_dep, override_options: unoptimised, build_by_default: false)
 
-foreach name : unit_tests
+foreach name : unit_tests + script_tests
   program = executable(
     name + '_test',
     name + '_test.cpp',
     link_with: catch_main,
-    dependencies: [catch_dep, core_dep],
+    dependencies: [catch_dep, name in script_tests ? twill_dep : core_dep],
     override_options: unoptimised,
     build_by_default: false,
   )

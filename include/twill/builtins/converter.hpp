@@ -120,6 +120,13 @@ struct Converter<Ref<T>> {
 /// As a result, an Opt. As a builtin's parameter, one that may be left out.
 template <class T>
 struct Converter<std::optional<T>> {
+  static std::optional<T> from(const Value& value) {
+    if (case_of(value) == CaseId::None) return std::nullopt;
+    if (!value.is<Case>() || value.as<Case>().id != CaseId::Some) fail_expected("an Opt", value);
+    Value payload = value.as<Case>().payload;
+    return Converter<T>::from(payload);
+  }
+
   static Value to(std::optional<T> result, Mode mode) {
     return result ? some(to_value(std::move(*result), mode)) : none();
   }

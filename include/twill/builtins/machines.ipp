@@ -12,6 +12,7 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/library.hpp"
+#include "twill/builtins/remarks.hpp"
 #include "twill/module/verifier.hpp"
 #include "twill/value/opaque.hpp"
 #include "twill/vm/unit.hpp"
@@ -87,21 +88,6 @@ class InterruptScope {
   Machine& machine_;
   struct sigaction before_ {};
 };
-
-inline Value remark_at(const Location& where, std::string_view text) {
-  const std::size_t offset = std::min(where.offset, where.unit.source().size());
-  return Record::of({{"unit_name", make_str(where.unit.name())},
-                     {"source", make_str(where.unit.source())},
-                     {"offset", Value::integer(static_cast<std::int64_t>(offset))},
-                     {"text", make_str(text)}});
-}
-
-/// The error and then its notes.
-inline Value remarks_of(const RuntimeError& error) {
-  Ref<Arr> remarks = Arr::of({remark_at(error.where, error.what())});
-  for (const CallNote& note : error.notes) remarks->push(remark_at(note.where, note.text));
-  return remarks;
-}
 
 /// How `work` ended, as a case of the enum Ending.
 template <class Work>

@@ -5,6 +5,7 @@
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 
+#include "twill/vm/coverage.hpp"
 #include "twill/vm/handlers/arithmetic.hpp"
 #include "twill/vm/handlers/calls.hpp"
 #include "twill/vm/handlers/containers.hpp"
@@ -41,6 +42,7 @@ inline constexpr std::size_t operand_offset = linked_offset(op, position);
 
 template <Op op, std::size_t... position>
 TWILL_INLINE void step(Context& c, Positions<position...> /*positions*/) {
+  note_coverage(c.pc);
   c.next = c.pc + linked_length<op>(c.pc);
   Handler<op>::run(c, decode<info(op).operands[position]>(c, c.pc + operand_offset<op, position>)...);
   c.pc = c.next;

@@ -1,0 +1,2 @@
+#include "twill/embed/handle.ipp"
+#include "twill/embed/session.ipp"
