@@ -4,6 +4,7 @@ subdir('kernels')
 core_sources = files(
   'support.cpp',
   'kernels.cpp',
+  'contractions.cpp',
   'tensor.cpp',
   'fusion.cpp',
   'autodiff.cpp',

@@ -1,6 +1,7 @@
 # Each family of vector loops is compiled once for each instruction set.
 kernel_families = [
   'copy',
+  'quantized',
   'elementwise',
   'reduce',
   'window',

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <algorithm>
-#include <boost/container/small_vector.hpp>
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
 
 #include "twill/kernels/copy.hpp"
 #include "twill/kernels/copy_loops.hpp"
+#include "twill/kernels/scratch.hpp"
 #include "twill/support/thread_pool.hpp"
 
 namespace twill::kernels {
@@ -19,23 +19,24 @@ struct CopyAxis {
   Index to_stride = 0;
 };
 
-using CopyAxes = boost::container::small_vector<CopyAxis, 8>;
+using CopyAxes = std::span<CopyAxis>;
 
 /// The axes from the destination's innermost outward, with neighbours that step as one merged.
-inline CopyAxes merged_axes(std::span<const Index> shape, std::span<const Index> from, std::span<const Index> to) {
-  CopyAxes axes;
+inline CopyAxes merge_axes(std::span<const Index> shape, std::span<const Index> from, std::span<const Index> to,
+                           CopyAxis* room) {
+  CopyAxis* end = room;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     if (shape[axis] == 1) continue;
-    if (!axes.empty() && from[axis] == axes.back().from_stride * axes.back().length &&
-        to[axis] == axes.back().to_stride * axes.back().length) {
-      axes.back().length *= shape[axis];
+    if (end != room && from[axis] == end[-1].from_stride * end[-1].length &&
+        to[axis] == end[-1].to_stride * end[-1].length) {
+      end[-1].length *= shape[axis];
     } else {
-      axes.push_back({shape[axis], from[axis], to[axis]});
+      *end++ = {shape[axis], from[axis], to[axis]};
     }
   }
-  std::ranges::sort(axes, {}, [](const CopyAxis& axis) { return std::abs(axis.to_stride); });
-  while (axes.size() < 2) axes.emplace_back();
-  return axes;
+  std::ranges::sort(room, end, {}, [](const CopyAxis& axis) { return std::abs(axis.to_stride); });
+  while (end < room + 2) *end++ = {};
+  return {room, end};
 }
 
 /// Elements of other types pass through `T`, so every access is a `memcpy`.
@@ -96,7 +97,7 @@ void copy_tiles(const T* from, T* to, CopyAxes axes) {
 }
 
 template <class T>
-void copy_as(const void* from, void* to, const CopyAxes& axes) {
+void copy_as(const void* from, void* to, CopyAxes axes) {
   const auto* source = static_cast<const T*>(from);
   auto* target = static_cast<T*>(to);
   if (axes.size() == 2 && axes[0].length * axes[1].length <= 1024) return copy_tile(source, target, axes[0], axes[1]);
@@ -108,7 +109,8 @@ void copy_as(const void* from, void* to, const CopyAxes& axes) {
 TWILL_DECL void copy_strided(std::size_t element_bytes, std::span<const Index> shape, const void* from,
                              std::span<const Index> from_strides, void* to, std::span<const Index> to_strides) {
   if (std::ranges::count(shape, 0) > 0) return;
-  const detail::CopyAxes axes = detail::merged_axes(shape, from_strides, to_strides);
+  const Scratch<detail::CopyAxis> room(std::ssize(shape) + 2);
+  const detail::CopyAxes axes = detail::merge_axes(shape, from_strides, to_strides, room.data());
   switch (element_bytes) {
     case 1: return detail::copy_as<std::uint8_t>(from, to, axes);
     case 2: return detail::copy_as<std::uint16_t>(from, to, axes);

@@ -18,4 +18,8 @@ void scan(Scan kind, const T* in, T* out, Runs runs);
 template <class T>
 void argscan(Scan kind, const T* in, std::int32_t* out, Runs runs);
 
+/// `out[i] = a[i] * out[i - 1] + b[i]` along each run, which starts with `b[0]`.
+template <class T>
+void recur(const T* a, const T* b, T* out, Runs runs);
+
 }  // namespace twill::kernels

@@ -76,4 +76,16 @@ void argscan(Scan kind, const T* in, std::int32_t* out, Runs runs) {
   });
 }
 
+template <class T>
+void recur(const T* a, const T* b, T* out, Runs runs) {
+  const Index block = runs.length * runs.inner;
+  if (runs.elements() == 0) return;
+  parallel_chunks(runs.outer, divide_up(detail::scan_task_elements, block), [&](Index begin, Index end) {
+    for (Index start = begin * block; start < end * block; start += block) {
+      std::copy_n(b + start, runs.inner, out + start);
+      for (Index at = start + runs.inner; at < start + block; ++at) out[at] = a[at] * out[at - runs.inner] + b[at];
+    }
+  });
+}
+
 }  // namespace twill::kernels
