@@ -1,6 +1,7 @@
 # Each family of vector loops is compiled once for each instruction set.
 kernel_families = [
   'copy',
+  'factor',
   'quantized',
   'elementwise',
   'reduce',

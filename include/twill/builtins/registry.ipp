@@ -33,6 +33,9 @@ namespace twill {
   FAMILY(rearranging) \
   FAMILY(transforms) \
   FAMILY(byte_scans) \
+  FAMILY(products) \
+  FAMILY(sorting) \
+  FAMILY(linear_algebra) \
   /* end of the list */
 // clang-format on
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -51,8 +52,20 @@ TWILL_DECL std::vector<Isa> usable_isas();
 /// Makes the whole process use one of `usable_isas`, as tests and benchmarks do. No kernel may be running.
 TWILL_DECL void use_isa(Isa isa);
 
+namespace detail {
+
+inline constexpr auto isa_not_chosen = static_cast<Isa>(-1);
+inline constinit std::atomic<Isa> chosen_isa = isa_not_chosen;
+
+TWILL_DECL Isa choose_isa();
+
+}  // namespace detail
+
 /// The instruction set in use: TWILL_ISA, or else the fastest. It is chosen when first asked for.
-TWILL_DECL Isa current_isa();
+inline Isa current_isa() {
+  const Isa isa = detail::chosen_isa.load(std::memory_order_relaxed);
+  return isa != detail::isa_not_chosen ? isa : detail::choose_isa();
+}
 
 /// One family's loops for one instruction set: the only name that its object file exports. simd.hpp defines it.
 template <class Family, Isa isa>

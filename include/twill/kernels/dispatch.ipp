@@ -35,8 +35,7 @@ inline bool processor_has([[maybe_unused]] Isa isa) {
   fail("TWILL_ISA is '", setting, "', but the choices on this machine are: ", choices);
 }
 
-inline constexpr auto isa_not_chosen = static_cast<Isa>(-1);
-inline constinit std::atomic<Isa> chosen_isa = isa_not_chosen;
+TWILL_DECL Isa choose_isa() { return chosen_isa = default_isa(); }
 
 }  // namespace detail
 
@@ -47,10 +46,5 @@ TWILL_DECL std::vector<Isa> usable_isas() {
 }
 
 TWILL_DECL void use_isa(Isa isa) { detail::chosen_isa.store(isa, std::memory_order_relaxed); }
-
-TWILL_DECL Isa current_isa() {
-  if (detail::chosen_isa.load(std::memory_order_relaxed) == detail::isa_not_chosen) use_isa(detail::default_isa());
-  return detail::chosen_isa.load(std::memory_order_relaxed);
-}
 
 }  // namespace twill::kernels

@@ -245,6 +245,7 @@ void multiply(const Matrix<const T>& a, const Matrix<const T>& b, const Matrix<T
 
 template <class T>
 void copy_matrix(const Matrix<const T>& from, const Matrix<T>& to) {
+  if (to.rows * to.columns <= 64) return detail::update_matrix(from, to, Update::assign);
   copy_strided(sizeof(T), std::array{from.rows, from.columns}, from.data,
                std::array{from.row_stride, from.column_stride}, to.data, std::array{to.row_stride, to.column_stride});
 }

@@ -12,6 +12,7 @@
 #include "twill/tensor/pending.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/reduce.hpp"
+#include "twill/tensor/scan.hpp"
 #include "twill/tensor/window.hpp"
 
 namespace twill {
@@ -32,8 +33,6 @@ inline Tensor first_attaining(const Tensor& tensor, const Tensor& extreme, Index
   const Tensor positions = positions_along(tensor.shape(), axis, lane_dtype(tensor.dtype()));
   return min(where(attains, positions, std::numeric_limits<double>::infinity()), {axis}, Keep::yes);
 }
-
-inline Tensor cumprod(const Tensor&, Index) { fail("prod: the derivative is not available"); }
 
 /// For each element, the product of those before it in its run.
 inline Tensor product_before(const Tensor& tensor, Index axis) {

@@ -8,6 +8,7 @@
 #include "twill/tensor/create.hpp"
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/level.hpp"
+#include "twill/tensor/product.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/window.hpp"
 #include "twill/value/convert.hpp"
@@ -64,8 +65,6 @@ TWILL_INLINE Value in_spare_cell(Tensor result, Value& first, Value& second) {
 TWILL_INLINE const Tensor& borrow_tensor(const Value& value, Tensor& converted) {
   return is_tensor(value) ? tensor_in(value) : converted = tensor_of(value);
 }
-
-inline Tensor matmul(const Tensor&, const Tensor&) { fail("@: products are not available"); }
 
 inline Tensor quotient(const Tensor& a, const Tensor& b) {
   if (a.rank() > 0 || b.rank() > 0) fail("//: expected scalars, but the shapes are ", a.shape(), " and ", b.shape());
@@ -145,7 +144,7 @@ TWILL_DECL Value tensor_operator(Operator op, Value left, Value right) {
   const Tensor& b = detail::borrow_tensor(right, converted_right);
   const ops::Id id = detail::operator_ids[static_cast<std::size_t>(op)];
   if (is_ordering(op)) return detail::ordering(id, a, b);
-  Tensor result = op == Operator::Product    ? detail::matmul(a, b)
+  Tensor result = op == Operator::Product    ? matmul(a, b)
                   : op == Operator::Quotient ? detail::quotient(a, b)
                                              : elementwise(id, a, b);
   return detail::in_spare_cell(std::move(result), left, right);
