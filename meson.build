@@ -102,6 +102,7 @@ configure_file(
 )
 
 if not meson.is_subproject()
+  subdir('bench/embedding')
   subdir('examples/embed')
   subdir('test')
 endif

@@ -121,7 +121,7 @@ inline const Grammar numeric_grammar = {
       "($E $O $E)",
       "(-$E)",
       "$U($E)",
-      "$E.$U()",
+      "($E).$U()",
       "sum($E, $D)",
       "zeros($D, $D)",
       "reshape($E, $D, $D)",
