@@ -105,4 +105,5 @@ if not meson.is_subproject()
   subdir('bench/embedding')
   subdir('examples/embed')
   subdir('test')
+  subdir('bench/micro')
 endif

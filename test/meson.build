@@ -44,3 +44,8 @@ foreach way : ['pkg_config', 'cmake', 'header_only', 'subproject', 'dist']
     timeout: 1800,
   )
 endforeach
+
+if isas != ['neon']
+  symbol_lister = find_program('nm', 'llvm-nm').full_path()
+  test('kernel_symbols', python, args: [here / 'checks/kernel_symbols.py', symbol_lister, kernel_objects], suite: 'checks')
+endif

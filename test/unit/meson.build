@@ -1,6 +1,9 @@
 # Each NAME is NAME_test.cpp, and becomes a program of its own.
 unit_tests = [
   'abi',
+  'factor',
+  'kernels',
+  'thread_pool',
   'verifier',
 ]
 
