@@ -21,6 +21,8 @@ core_sources = files(
   'builtins/front_end.cpp',
   'builtins/general.cpp',
   'builtins/system.cpp',
+  'builtins/data.cpp',
+  'formats.cpp',
 )
 
 # Each handler must keep its own jump to the next, for the branch predictor to tell them apart.

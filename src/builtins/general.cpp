@@ -1,5 +1,7 @@
 #include "twill/builtins/general.ipp"
 #include "twill/builtins/containers.ipp"
+#include "twill/builtins/format.ipp"
+#include "twill/builtins/format_spec.ipp"
 #include "twill/builtins/number_text.ipp"
 #include "twill/builtins/ordering.ipp"
 #include "twill/builtins/records.ipp"

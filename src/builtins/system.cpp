@@ -2,5 +2,7 @@
 #include "twill/builtins/files.ipp"
 #include "twill/builtins/paths.ipp"
 #include "twill/builtins/process.ipp"
+#include "twill/builtins/subprocess.ipp"
+#include "twill/formats/atomic_file.ipp"
 #include "twill/formats/file.ipp"
 #include "twill/formats/float_text.ipp"

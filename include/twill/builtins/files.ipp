@@ -15,7 +15,7 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/host_access.hpp"
-#include "twill/formats/file.hpp"
+#include "twill/formats/atomic_file.hpp"
 
 namespace twill {
 
@@ -46,6 +46,15 @@ Value write_file(Machine& machine, Path path, std::string_view text) {
     File file = File::open(name, O_WRONLY | O_CREAT | how);
     file.write(text);
     file.close();
+  });
+}
+
+inline Value write_atomic(Machine& machine, Path path, std::string_view text, std::optional<bool> executable) {
+  return file_res(machine, path, [&](const std::string& name) {
+    AtomicFile file(name);
+    if (executable.value_or(false)) file.make_executable();
+    file.write(text);
+    file.commit();
   });
 }
 
@@ -172,6 +181,7 @@ TWILL_DECL Family files_builtins() {
       builtin<files::read_file_at>("fn read_file_at(path: Str, offset: I64, count: I64) -> Res[Str, Str]"),
       builtin<files::write_file<O_TRUNC>>("fn write_file(path: Str, text: Str) -> Res[Unit, Str]"),
       builtin<files::write_file<O_APPEND>>("fn __append_file(path: Str, text: Str) -> Res[Unit, Str]"),
+      builtin<files::write_atomic>("fn __write_atomic(path: Str, text: Str, executable: Bool = _) -> Res[Unit, Str]"),
       builtin<files::read_text_or>("fn read_text_or(path: Str, fallback: Str) -> Str"),
       builtin<files::write_text_or>("fn write_text_or(path: Str, text: Str) -> Bool"),
       builtin<files::path_exists>("fn path_exists(path: Str) -> Bool"),

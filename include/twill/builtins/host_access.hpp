@@ -22,6 +22,10 @@ inline void require_process(const Machine& machine) {
     fail("this program is not allowed to use its input, environment or other processes");
 }
 
+inline void warn(Machine& machine, std::string_view message) {
+  machine.console().write_err(join_text("warning: ", message, '\n'));
+}
+
 /// `text` for the system, which would take a zero byte for its end.
 inline std::string system_text(std::string_view text) {
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos) {

@@ -24,6 +24,10 @@ namespace twill {
   FAMILY(process) \
   FAMILY(paths) \
   FAMILY(files) \
+  FAMILY(subprocess) \
+  FAMILY(format) \
+  FAMILY(random) \
+  FAMILY(boosting) \
   FAMILY(machines) \
   FAMILY(installation) \
   FAMILY(line_editor) \

@@ -24,6 +24,15 @@ inline constexpr std::size_t spare_labels = 65'536;
 /// Freed large blocks that one thread keeps for reuse.
 inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 
+/// Containers inside one another in a save file.
+inline constexpr std::size_t saved_depth = 10'000;
+
+/// Containers inside one another in a safetensors name, or in a list whose numbers `format` writes.
+inline constexpr std::size_t named_depth = 100;
+
+/// A width or a precision in `format`.
+inline constexpr int format_width = 1'000'000;
+
 /// Threads that share one loop.
 inline constexpr int threads = 256;
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "twill/support/error.hpp"
@@ -27,13 +26,10 @@ class TreeBuilder {
 
  private:
   struct Open {
-    Ref<twill::Layout> layout;  ///< null for a list
+    Ref<Layout> layout;  ///< null for a list
     std::size_t count;
     std::size_t next = 0;
   };
-
-  /// Only a walk this deep can be going round a cycle, so others need not remember where they are.
-  static constexpr std::size_t watched_depth = 64;
 
   Args current() { return Args(nodes_).last(width_); }
 
@@ -46,10 +42,10 @@ class TreeBuilder {
     finish(replace_(current()));
   }
 
-  void open(Ref<twill::Layout> layout, std::size_t count) {
+  void open(Ref<Layout> layout, std::size_t count) {
     const Value& first = current().front();
     require_alike([&](const Value& other) { return other.kind() == first.kind(); });
-    if (open_.size() >= watched_depth && !inside_.insert(first.object()).second) {
+    if (!open_.empty() && nodes_[cycle_witness(open_.size()) * width_].bits() == first.bits()) {
       fail(operation_, ": the tree contains itself");
     }
     open_.push_back({std::move(layout), count});
@@ -76,7 +72,6 @@ class TreeBuilder {
   void close() {
     const Open done = std::move(open_.back());
     open_.pop_back();
-    if (open_.size() >= watched_depth) inside_.erase(current().front().object());
     const Args parts = Args(built_).last(done.count);
     const auto take = [&](std::size_t slot) { return std::move(parts[slot]); };
     Value rebuilt = done.layout ? Value(Record::make(*done.layout, take)) : Value(Arr::from(parts));
@@ -113,7 +108,6 @@ class TreeBuilder {
   std::vector<Value> nodes_;  ///< one of each tree, for every open container and then for the part being entered
   std::vector<Value> built_;  ///< the finished parts of the open containers
   std::vector<Open> open_;
-  std::unordered_set<const Object*> inside_;
 };
 
 }  // namespace detail

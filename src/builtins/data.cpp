@@ -1,0 +1,3 @@
+#include "twill/builtins/boosting.ipp"
+#include "twill/builtins/random.ipp"
+#include "twill/builtins/random_stream.ipp"
