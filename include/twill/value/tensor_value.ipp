@@ -78,7 +78,7 @@ inline constexpr std::array<ops::Id, operator_symbols.size()> operator_ids = {
     ops::id<ops::Less>, ops::id<ops::LessEqual>, ops::id<ops::Greater>,  ops::id<ops::GreaterEqual>};
 
 /// Under `vmap` two scalars may compare otherwise in each example, and so give a `bool` tensor too.
-inline Value ordering(ops::Id id, const Tensor& a, const Tensor& b) {
+inline Value ordered(ops::Id id, const Tensor& a, const Tensor& b) {
   if (a.rank() == 0 && b.rank() == 0 && !is_mapped(a) && !is_mapped(b)) {
     return Value::boolean(elementwise(id, a.item(), b.item()).number() != 0);
   }
@@ -143,7 +143,7 @@ TWILL_DECL Value tensor_operator(Operator op, Value left, Value right) {
   const Tensor& a = detail::borrow_tensor(left, converted_left);
   const Tensor& b = detail::borrow_tensor(right, converted_right);
   const ops::Id id = detail::operator_ids[static_cast<std::size_t>(op)];
-  if (is_ordering(op)) return detail::ordering(id, a, b);
+  if (is_ordering(op)) return detail::ordered(id, a, b);
   Tensor result = op == Operator::Product    ? matmul(a, b)
                   : op == Operator::Quotient ? detail::quotient(a, b)
                                              : elementwise(id, a, b);
