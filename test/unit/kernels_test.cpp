@@ -314,7 +314,7 @@ TEMPLATE_TEST_CASE("convolutions and their adjoints match the sum over taps", "[
       });
     };
     REQUIRE((run(convolve<T>, x, w, y.size()) == for_y));
-    REQUIRE((run(convolve_to_images<T>, y, w, x.size()) == for_x));
+    REQUIRE((run(convolve_to_images<T>, w, y, x.size()) == for_x));
     REQUIRE((run(convolve_to_filters<T>, x, y, w.size()) == for_w));
     run(convolve_to_filters<T>, uniform<T>(std::ssize(x), 4), uniform<T>(std::ssize(y), 5), w.size());
   }

@@ -42,7 +42,7 @@ void convolve(const Convolution& shape, const T* x, const T* w, T* y);
 
 /// The adjoint of `convolve` in `x`.
 template <class T>
-void convolve_to_images(const Convolution& shape, const T* y, const T* w, T* x);
+void convolve_to_images(const Convolution& shape, const T* w, const T* y, T* x);
 
 /// The adjoint of `convolve` in `w`.
 template <class T>

@@ -183,7 +183,7 @@ void convolve(const Convolution& shape, const T* x, const T* w, T* y) {
 }
 
 template <class T>
-void convolve_to_images(const Convolution& shape, const T* y, const T* w, T* x) {
+void convolve_to_images(const Convolution& shape, const T* w, const T* y, T* x) {
   const Index size = shape.images * shape.channels * shape.plane();
   if (size == 0 || shape.filters * shape.taps() == 0) return std::fill(x, x + size, T{0});
 
