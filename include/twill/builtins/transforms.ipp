@@ -8,6 +8,7 @@
 #include "twill/autodiff/tree.hpp"
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/tensor_converter.hpp"
+#include "twill/tensor/level.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/value/tensor_value.hpp"
 
@@ -275,6 +276,9 @@ TWILL_DECL Family transforms_builtins() {
       builtin<[](Value f) { return transformed<run_checkpoint>("checkpoint(fn)", {f}); }>(
           "fn checkpoint(f: Any) -> Any"),
       builtin<without_derivatives>("fn stop_grad(v: Any) -> Any"),
+      // What a check of arguments may branch on: no derivatives, and every example of each `vmap` at once.
+      builtin<[](const Tensor& t) -> Tensor { return detail::without_traces(t); }>(
+          "fn __untraced(t: Tensor) -> Tensor"),
   };
   return rows;
 }
