@@ -1,3 +1,7 @@
 #include "twill/formats/binary.ipp"
 #include "twill/formats/boosted_trees.ipp"
 #include "twill/formats/byte_source.ipp"
+#include "twill/formats/npy.ipp"
+#include "twill/formats/safetensors.ipp"
+#include "twill/formats/save_reader.ipp"
+#include "twill/formats/save_writer.ipp"

@@ -23,6 +23,7 @@ core_sources = files(
   'builtins/system.cpp',
   'builtins/data.cpp',
   'formats.cpp',
+  'tables.cpp',
 )
 
 # Each handler must keep its own jump to the next, for the branch predictor to tell them apart.

@@ -1,3 +1,5 @@
+#include "twill/builtins/assertions.ipp"
 #include "twill/builtins/boosting.ipp"
+#include "twill/builtins/data_files.ipp"
 #include "twill/builtins/random.ipp"
 #include "twill/builtins/random_stream.ipp"

@@ -33,10 +33,6 @@ inline Whole len(const Value& value) { return {length_of(value)}; }
 
 inline void abort(const Value& reason) { fail(to_text(reason)); }
 
-inline void assert_true(const Value& condition, const std::optional<Value>& message) {
-  if (!is_true(condition)) fail("assertion failed", message ? ": " + to_text(*message) : "");
-}
-
 }  // namespace detail::general
 
 TWILL_DECL Family general_builtins() {
@@ -47,7 +43,6 @@ TWILL_DECL Family general_builtins() {
       builtin<general::len>("fn len(value: Any) -> I64"),
       builtin<is_same>("fn is_same(a: Any, b: Any) -> Bool"),
       builtin<general::abort>("fn abort(reason: Any) -> Never"),
-      builtin<general::assert_true>("fn assert(condition: Any, message: Any = _) -> Unit"),
   };
   return rows;
 }

@@ -27,6 +27,8 @@ namespace twill {
   FAMILY(subprocess) \
   FAMILY(format) \
   FAMILY(random) \
+  FAMILY(data_files) \
+  FAMILY(assertions) \
   FAMILY(boosting) \
   FAMILY(machines) \
   FAMILY(installation) \

@@ -27,7 +27,7 @@ inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 /// Containers inside one another in a save file.
 inline constexpr std::size_t saved_depth = 10'000;
 
-/// Containers inside one another in a safetensors name, or in a list whose numbers `format` writes.
+/// Containers inside one another that `save_safetensors`, `assert_close` and `format` go through.
 inline constexpr std::size_t named_depth = 100;
 
 /// A width or a precision in `format`.
