@@ -50,17 +50,26 @@ inline void relax_processor() {
 #endif
 }
 
+/// The processor that this thread is on, or -1 if the system does not say.
+inline int current_processor() {
+#ifdef __linux__
+  return sched_getcpu();
+#else
+  return -1;
+#endif
+}
+
 /// Waits until `word` is no longer `old`. Waking a sleeper takes longer than most gaps between loops, so it spins
-/// first, yielding now and then in case another thread needs the processor.
-inline void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old) {
+/// first. It never yields: on a busy machine that costs a whole time slice, where a sleeper is run as soon as it is
+/// woken.
+inline void await_change(const std::atomic<std::uint32_t>& word, std::uint32_t old, bool may_spin) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
-  do {
+  while (may_spin && std::chrono::steady_clock::now() < deadline) {
     for (int spin = 0; spin < 256; ++spin) {
       if (word.load(std::memory_order_acquire) != old) return;
       relax_processor();
     }
-    std::this_thread::yield();
-  } while (std::chrono::steady_clock::now() < deadline);
+  }
   word.wait(old);
 }
 
@@ -107,7 +116,9 @@ class ThreadPool {
     hire(threads - 1);
     publish(count, task, threads);
     help(0);
-    while (const std::uint32_t left = unfinished_.load(std::memory_order_acquire)) await_change(unfinished_, left);
+    while (const std::uint32_t left = unfinished_.load(std::memory_order_acquire)) {
+      await_change(unfinished_, left, has_room());
+    }
 
     const std::exception_ptr error = std::exchange(error_, nullptr);
     failed_.store(false, std::memory_order_relaxed);
@@ -117,6 +128,9 @@ class ThreadPool {
   }
 
  private:
+  /// Whether a thread can spin without keeping another of ours from its work.
+  bool has_room() const { return thread_count() <= processors_; }
+
   void hire(int workers) noexcept {
     try {
       for (; workers_ < workers; ++workers_) std::thread(&ThreadPool::serve, this, workers_ + 1).detach();
@@ -127,6 +141,7 @@ class ThreadPool {
 
   void publish(std::uint32_t count, TaskRef task, int threads) {
     task_ = task;
+    caller_processor_.store(current_processor(), std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);
     threads_.store(threads, std::memory_order_relaxed);
     const auto boundary = [&](int thread) {
@@ -141,7 +156,8 @@ class ThreadPool {
     while (true) {
       const std::uint32_t seen = loops_.load(std::memory_order_acquire);
       help(thread);
-      await_change(loops_, seen);
+      const int caller = caller_processor_.load(std::memory_order_relaxed);
+      await_change(loops_, seen, has_room() && (caller < 0 || caller != current_processor()));
     }
   }
 
@@ -170,6 +186,8 @@ class ThreadPool {
 
   alignas(64) std::atomic<std::uint32_t> loops_;
   std::atomic<int> threads_;
+  std::atomic<int> caller_processor_;
+  int processors_ = usable_processors();
   std::atomic<bool> failed_;
   TaskRef task_;
 
