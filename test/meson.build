@@ -19,6 +19,7 @@ checks = {
   'layers': [],
   'lexers_agree': [twill, stage0],
   'doc_examples': [twill],
+  'examples': [twill],
 }
 foreach name, arguments : checks
   test(name, python, args: [here / 'checks' / name + '.py', arguments], suite: 'checks', timeout: 600)
