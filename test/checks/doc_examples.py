@@ -27,8 +27,15 @@ def example_fault(example: re.Match[str], folder: Path) -> str | None:
     must_fail, source, output = example.groups()
     name = file_name(source, output or "")
     (folder / name).write_text(source)
-    done = subprocess.run([Path(sys.argv[1]).resolve(), "run", name], cwd=folder, input="", capture_output=True,
-                          text=True, timeout=120, check=False)
+    done = subprocess.run(
+        [Path(sys.argv[1]).resolve(), "run", name],
+        cwd=folder,
+        input="",
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
     if must_fail:
         is_right = done.returncode > 0 and (output or "") in done.stderr
     else:

@@ -21,8 +21,14 @@ def compiler_command(build: Path) -> list[str]:
 
 
 def compile_fault(command: list[str], build: Path, header: Path) -> str | None:
-    done = subprocess.run([*command, "-fsyntax-only", "-xc++", "-"], input=f'#include "{header}"', cwd=build,
-                          capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [*command, "-fsyntax-only", "-xc++", "-"],
+        input=f'#include "{header}"',
+        cwd=build,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     return done.stderr[:2000] if done.returncode != 0 else None
 
 

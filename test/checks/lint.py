@@ -27,20 +27,29 @@ def own_code(*patterns: str) -> list[Path]:
 
 
 def lints(build: Path) -> list[Lint]:
-    twill = ["env", f"TWILL_STD={ROOT / 'std'}", build / "twill"]
+    twill = [f"TWILL_STD={ROOT / 'std'}", str(build / "twill")]
     python = own_code("*.py")
     # The header-only form holds the whole library, so that each header is analysed once rather than once per area.
     whole_library = ROOT / "test/package/consumer/main.cpp"
     tidy = ["clang-tidy", "--quiet"]
     return [
-        Lint("clang-tidy of the library",
-             [*tidy, whole_library, "--", "-std=c++20", f"-I{ROOT / 'include'}", f"-I{build / 'include'}"]),
-        *(Lint(f"clang-tidy of {path}", [*tidy, "-p", build, "--header-filter=/src/", path])
-          for path in files("main.cpp", folders=["src"])),
+        Lint(
+            "clang-tidy of the library",
+            [*tidy, whole_library, "--", "-std=c++20", f"-I{ROOT / 'include'}", f"-I{build / 'include'}"],
+        ),
+        *(
+            Lint(f"clang-tidy of {path}", [*tidy, "-p", build, "--header-filter=/src/", path])
+            for path in files("main.cpp", folders=["src"])
+        ),
         Lint("clang-format", ["clang-format", "--dry-run", "--Werror", *own_code("*.hpp", "*.ipp", "*.cpp")]),
         Lint("ruff", ["ruff", "check", *python]),
-        *(Lint(f"mypy of {folder}", ["mypy", "--cache-dir=/dev/null", *(path for path in python if path.parent == folder)])
-          for folder in sorted({path.parent for path in python})),
+        *(
+            Lint(
+                f"mypy of {folder}",
+                ["mypy", "--cache-dir=/dev/null", *(path for path in python if path.parent == folder)],
+            )
+            for folder in sorted({path.parent for path in python})
+        ),
         Lint("twill check", [*twill, "check", *own_code("*.tw")]),
         Lint("twill fmt", [*twill, "fmt", "--check", *own_code("*.tw")]),
     ]

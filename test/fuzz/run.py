@@ -16,7 +16,9 @@ NAMES = re.findall(r'\{"(\w+)", \{fuzz_', (HERE / "targets.hpp").read_text())
 
 
 def small_files(*patterns: str) -> list[Path]:
-    return [path for pattern in patterns for path in CASES.glob(pattern) if path.is_file() and path.stat().st_size < 1500]
+    return [
+        path for pattern in patterns for path in CASES.glob(pattern) if path.is_file() and path.stat().st_size < 1500
+    ]
 
 
 def sow(twill: str, name: str, corpus: Path) -> None:
@@ -40,9 +42,19 @@ def fuzz(twill: str, build: Path, name: str, seconds: str) -> bool:
     if not corpus.exists():
         sow(twill, name, corpus)
     options = [f"-max_total_time={seconds}", "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
-    environment = {"TWILL_FUZZ_TARGET": name, "TWILL_THREADS": "1", "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1"}
-    done = subprocess.run([build / "test/fuzz/twill-fuzz", *options, corpus, *HERE.glob(f"corpus/{name}")],
-                          env=os.environ | environment, stderr=subprocess.PIPE, text=True, errors="replace", check=False)
+    environment = {
+        "TWILL_FUZZ_TARGET": name,
+        "TWILL_THREADS": "1",
+        "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
+    }
+    done = subprocess.run(
+        [build / "test/fuzz/twill-fuzz", *options, corpus, *HERE.glob(f"corpus/{name}")],
+        env=os.environ | environment,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        check=False,
+    )
     report = [line for line in done.stderr.splitlines() if not re.match(r'#\d+\t|INFO|"|#####|\tNEW_FUNC', line)]
     print(f"{name}:", "\n".join(report), flush=True)
     return done.returncode == 0

@@ -9,6 +9,7 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/registry.hpp"
+#include "twill/module/verifier.hpp"
 #include "twill/module/writer.hpp"
 
 namespace twill {
@@ -39,9 +40,7 @@ inline Entry entry_of(const Value& numbers) {
   return words;
 }
 
-inline Value text_of_words(Words words) {
-  return make_str({reinterpret_cast<const char*>(words.data()), words.size_bytes()});
-}
+inline Value text_of_words(Words words) { return make_str(bytes_of(words)); }
 
 inline Entry words_of_text(std::string_view text) {
   Entry words(text.size() / sizeof(Word));
@@ -61,7 +60,8 @@ inline Value pack_unit(const std::vector<std::string_view>& strings, const std::
 
 inline Value pack_module(const std::vector<std::string_view>& units, const std::vector<std::string_view>& indexes) {
   Table entries;
-  for (const std::string_view unit : units) entries.push_back(words_of_text(unit));
+  for (const std::string_view unit : units) verify_unit(entries.emplace_back(words_of_text(unit)));
+  if (!indexes.empty() && indexes.size() != units.size()) fail("there must be an index for each unit");
   return text_of_words(twill::pack_module(entries, indexes));
 }
 

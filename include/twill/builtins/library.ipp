@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "twill/builtins/bind.hpp"
+#include "twill/builtins/host_access.hpp"
 #include "twill/builtins/library.hpp"
 #include "twill/formats/file.hpp"
 #include "twill/module/twill_constants.hpp"
@@ -83,6 +84,7 @@ inline std::optional<std::string> module_source(Machine& machine, std::string_vi
 
 inline Res<std::string> compile_with(Machine& machine, std::string_view compiler,
                                      const std::vector<std::string>& names) {
+  require_process(machine);
   return compile_library(machine.host, machine.state<LibrarySources>(), compiled_module(compiler), names);
 }
 
@@ -124,7 +126,9 @@ TWILL_DECL Res<std::string> compile_library(Host host, const LibrarySources& sou
   machine.load(std::move(compiler));
   Unit& unit = machine.unit(bootstrap_unit);
   machine.run(unit);
-  const Value result = machine.call_with(*unit.find_export("compile_library"), to_value(names, Mode::Systems));
+  const Value* function = unit.find_export("compile_library");
+  const Value result = function == nullptr ? Value() : machine.call_with(*function, to_value(names, Mode::Systems));
+  if (!result.is<Case>()) fail("the module is no compiler");
   std::string text = Converter<std::string>::from(result.as<Case>().payload);
   if (result.as<Case>().id == CaseId::Err) return Failure{std::move(text)};
   return text;
