@@ -20,6 +20,7 @@ checks = {
   'lexers_agree': [twill, stage0],
   'doc_examples': [twill],
   'examples': [twill],
+  'module_commands': [twill],
 }
 foreach name, arguments : checks
   test(name, python, args: [here / 'checks' / name + '.py', arguments], suite: 'checks', timeout: 600)
