@@ -79,8 +79,8 @@ def a_failed_build_replaces_nothing(folder: Path) -> None:
 
 
 def a_changed_front_end_can_be_used_at_once(folder: Path) -> None:
-    lexer = shutil.copytree(ROOT / "std", folder / "std") / "compiler/lexer.tw"
-    lexer.write_text(lexer.read_text().replace('"let" => LetToken,', '"let" => LetToken, "soit" => LetToken,'))
+    lexer = shutil.copytree(ROOT / "std", folder / "std") / "compiler/lex/spellings.tw"
+    lexer.write_text(lexer.read_text().replace('kinds["let"] =', 'kinds["soit"] = LetToken; kinds["let"] ='))
     hashes = [line.split()[0] for line in twill(folder, "bootstrap -o next.twm", library="std").splitlines()]
     assert hashes[1] == hashes[2] and len(hashes[1]) == 64
     (folder / "new.tw").write_text("soit x = 2\nprint(x)")
