@@ -5,6 +5,10 @@ unit_tests = [
   'kernels',
   'thread_pool',
   'verifier',
+  'derivatives',
+  'elementwise_kernels',
+  'fusion',
+  'tensor',
 ]
 
 # These need the compiled standard library too.

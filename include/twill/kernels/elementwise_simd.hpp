@@ -8,64 +8,81 @@
 namespace twill::kernels {
 namespace detail {
 
+/// How many batches a loop takes at once: as many as leave room in the registers.
+template <class Op>
+inline constexpr std::size_t batches_at_once = Op::cost == 1 || Op::cost == ops::Elementary::cost ? 4 : 2;
+
 /// The three ways to read an operand: in order, one element for all, and whichever of those a flag says.
-template <class Batch, class T = typename Batch::value_type>
+template <class T>
 struct InOrder {
   const T* data;
-  Batch operator()(Index at) const { return Batch::load_unaligned(data + at); }
+
+  template <class Lanes>
+  Lanes load(Index at) const {
+    return Lanes::load_unaligned(data + at);
+  }
 };
 
-template <class Batch>
+template <class T>
 struct Repeated {
-  Batch value;
-  Batch operator()(Index) const { return value; }
+  T element;
+
+  template <class Lanes>
+  Lanes load(Index) const {
+    return element;
+  }
 };
 
-template <class Batch, class T = typename Batch::value_type>
+template <class T>
 struct EitherWay {
   const T* data;
   Index mask;
 
-  EitherWay(const T* from, bool is_repeated, Batch& spare)
-      : data(is_repeated ? reinterpret_cast<const T*>(&spare) : from), mask(is_repeated ? 0 : -1) {
-    spare = Batch(*from);
+  template <std::size_t size>
+  EitherWay(const T* from, bool is_repeated, std::array<T, size>& spare)
+      : data(is_repeated ? spare.data() : from), mask(is_repeated ? 0 : -1) {
+    if (is_repeated) spare.fill(*from);
   }
 
-  Batch operator()(Index at) const { return Batch::load_unaligned(data + (at & mask)); }
+  template <class Lanes>
+  Lanes load(Index at) const {
+    return Lanes::load_unaligned(data + (at & mask));
+  }
 };
 
 /// The last batch overlaps the one before it, so there is no scalar tail.
 template <class Op, class Batch, class T, class... Reader>
-TWILL_INLINE void map_batches(T* out, Index count, Reader... read) {
-  const auto step = [&](Index at) TWILL_UNROLLED { ops::of<Op>(read(at)...).store_unaligned(out + at); };
-  const Index last = count - lanes<Batch>;
+TWILL_INLINE void map_batches(T* out, Index count, Reader... from) {
+  using Many = Interleaved<Batch, batches_at_once<Op>>;
+  using One = Interleaved<Batch, 1>;
   Index at = 0;
-  if constexpr (Op::cost == 1) {
-    for (; at + 3 * lanes<Batch> <= last; at += 4 * lanes<Batch>) {
-      unroll<4>([&](Index next) TWILL_UNROLLED { step(at + next * lanes<Batch>); });
-    }
+  for (; at + lanes<Many> <= count; at += lanes<Many>)
+    Op::value(from.template load<Many>(at)...).store_unaligned(out + at);
+  for (; at < count; at += lanes<One>) {
+    at = std::min(at, count - lanes<One>);
+    Op::value(from.template load<One>(at)...).store_unaligned(out + at);
   }
-  for (; at < count; at += lanes<Batch>) step(std::min(at, last));
 }
 
 template <class Op, class Batch, class T, std::size_t... operand>
 TWILL_INLINE void map_operands(T* out, Index count, std::array<const T*, 3> in, unsigned repeated,
                                std::index_sequence<operand...>) {
+  using One = Interleaved<Batch, 1>;
   const auto element = [&](std::size_t which, Index at) { return in[which][repeated >> which & 1 ? 0 : at]; };
-  if constexpr (!requires(Batch x) { Op::value((void(operand), x)...); }) {
+  if constexpr (!requires(One x) { Op::value((void(operand), x)...); }) {
     for (Index at = 0; at < count; ++at) out[at] = ops::of<Op>(element(operand, at)...);
   } else if (count < lanes<Batch>) {
     // As batches even so, since the scalar form of an elementary function may round otherwise.
-    for (Index at = 0; at < count; ++at) out[at] = ops::of<Op>(Batch(element(operand, at))...).data[0];
+    for (Index at = 0; at < count; ++at) out[at] = Op::value(One(element(operand, at))...).parts[0].data[0];
   } else if constexpr (Op::arity == 1) {
-    map_batches<Op, Batch>(out, count, InOrder<Batch>{in[0]});
+    map_batches<Op, Batch>(out, count, InOrder<T>{in[0]});
   } else if constexpr (Op::arity == 2 && Op::cost == 1) {
-    if (repeated == 0) return map_batches<Op, Batch>(out, count, InOrder<Batch>{in[0]}, InOrder<Batch>{in[1]});
-    if (repeated == 1) return map_batches<Op, Batch>(out, count, Repeated<Batch>{*in[0]}, InOrder<Batch>{in[1]});
-    map_batches<Op, Batch>(out, count, InOrder<Batch>{in[0]}, Repeated<Batch>{*in[1]});
+    if (repeated == 0) return map_batches<Op, Batch>(out, count, InOrder<T>{in[0]}, InOrder<T>{in[1]});
+    if (repeated == 1) return map_batches<Op, Batch>(out, count, Repeated<T>{*in[0]}, InOrder<T>{in[1]});
+    map_batches<Op, Batch>(out, count, InOrder<T>{in[0]}, Repeated<T>{*in[1]});
   } else {
-    std::array<Batch, Op::arity> spare;
-    map_batches<Op, Batch>(out, count, EitherWay<Batch>(in[operand], repeated >> operand & 1, spare[operand])...);
+    std::array<std::array<T, batches_at_once<Op> * Batch::size>, Op::arity> spare;
+    map_batches<Op, Batch>(out, count, EitherWay<T>(in[operand], repeated >> operand & 1, spare[operand])...);
   }
 }
 

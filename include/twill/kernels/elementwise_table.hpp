@@ -395,7 +395,9 @@ struct Erfc : FromLibrary {
 
 struct Polygamma : Entry<2, 1000, Result::real> {
   static constexpr std::string_view name = "(polygamma)";
-  static double value(double order, double x) { return order >= 0 && order < 64 ? polygamma(int(order), x) : NAN; }
+  static double value(double order, double x) {
+    return order >= 0 && order <= highest_polygamma ? polygamma(static_cast<int>(order), x) : NAN;
+  }
   template <class T> static T derivative(Second, T g, T order, T x, Unused) {
     return scaled(g, of<Polygamma>(order + T(1), x));
   }

@@ -10,7 +10,7 @@
 #include <limits>
 #include <numbers>
 
-#include "twill/kernels/lanes.hpp"
+#include "twill/kernels/interleaved_simd.hpp"
 #include "twill/kernels/scalar_math.hpp"
 
 namespace twill::kernels {
@@ -42,6 +42,18 @@ struct Fits<double> {
   static constexpr std::array sin = {-0.16666666666666666,   0.008333333333333316,    -0.00019841269841254795,
                                      2.7557319219115034e-06, -2.5052107610864233e-08, 1.6058976915293983e-10,
                                      -7.64395762890072e-13,  2.7312869702054162e-15};
+
+  /// `erf(x) / x - 1` in `x^2`, up to 1. Then `erfc(x) exp(x^2)` in `(x - 2.5) / (x + 2.5)`, up to where `erf` is 1.
+  static constexpr std::array erf = {0.12837916709551256,     -0.37612638903183543,   0.11283791670945006,
+                                     -0.02686617064323777,    0.0052239776071164225,  -0.0008548325975389692,
+                                     0.00012055294904839707,  -1.492473690741966e-05, 1.6447424703317362e-06,
+                                     -1.6208483801871705e-07, 1.3720064546777686e-08, -7.795898827002142e-10};
+  static constexpr std::array erfc = {0.2108063640611436,      -0.37173673394897294,    0.2517131932174488,
+                                      -0.12503305237891782,    0.03992253907546523,     -0.003993701160123029,
+                                      -0.0026423659518134547,  0.0008759152875774328,   0.0002283799633257643,
+                                      -0.00012887483134837842, -3.4175718896856294e-05, 1.8596747731144528e-05,
+                                      7.499735050763299e-06,   -2.2328516517555215e-06, -1.587633893127344e-06};
+  static constexpr double erf_is_one = 6;
 };
 
 template <>
@@ -54,6 +66,11 @@ struct Fits<float> {
   static constexpr std::array exp = {0.5F, 0.16666576F, 0.041666552F, 0.008363233F, 0.001392625F};
   static constexpr std::array log = {0.66666687F, 0.3998876F, 0.29580986F};
   static constexpr std::array sin = {-0.16666667F, 0.008333333F, -0.00019841085F, 2.753638e-06F, -2.4078284e-08F};
+  static constexpr std::array erf = {0.12837912F,   -0.37612343F, 0.11280317F,
+                                     -0.026715055F, 0.004921762F, -0.000564806F};
+  static constexpr std::array erfc = {0.21080637F,  -0.3717368F,    0.2517122F,    -0.12503017F,
+                                      0.039964385F, -0.0039863503F, -0.0031158498F};
+  static constexpr float erf_is_one = 4;
 };
 
 /// Horner's rule over every `step`th coefficient from `first`.
@@ -62,14 +79,14 @@ TWILL_INLINE Batch horner(Batch x, const std::array<T, size>& coefficients) {
   if constexpr (first + step >= size) {
     return Batch(coefficients[first]);
   } else {
-    return xsimd::fma(horner<first + step, step>(x, coefficients), x, Batch(coefficients[first]));
+    return fused(horner<first + step, step>(x, coefficients), x, Batch(coefficients[first]));
   }
 }
 
 /// Even and odd terms apart, which halves the chain of dependent steps.
 template <class Batch, class T, std::size_t size>
 TWILL_INLINE Batch polynomial(Batch x, Batch square, const std::array<T, size>& coefficients) {
-  return xsimd::fma(horner<1, 2>(square, coefficients), x, horner<0, 2>(square, coefficients));
+  return fused(horner<1, 2>(square, coefficients), x, horner<0, 2>(square, coefficients));
 }
 
 /// A function of single numbers on each lane.
@@ -86,33 +103,33 @@ Batch each_lane(const Function& function, Batch first, Rest... rest) {
 
 }  // namespace detail
 
-template <class T, class Arch>
-struct Math<xsimd::batch<T, Arch>> {
-  using Batch = xsimd::batch<T, Arch>;
-  using Mask = xsimd::batch_bool<T, Arch>;
+template <class T, class Arch, std::size_t count>
+struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
+  using Batch = detail::Interleaved<xsimd::batch<T, Arch>, count>;
+  using Mask = detail::Interleaved<xsimd::batch_bool<T, Arch>, count>;
 
-  TWILL_INLINE static Batch select(Mask condition, Batch yes, Batch no) { return xsimd::select(condition, yes, no); }
-  TWILL_INLINE static Mask is_nan(Batch x) { return xsimd::isnan(x); }
-  TWILL_INLINE static Batch abs(Batch x) { return xsimd::abs(x); }
+  TWILL_INLINE static Batch select(Mask condition, Batch yes, Batch no) { return chosen(condition, yes, no); }
+  TWILL_INLINE static Mask is_nan(Batch x) { return unordered(x); }
+  TWILL_INLINE static Batch abs(Batch x) { return magnitude(x); }
   TWILL_INLINE static Batch copysign(Batch size, Batch sign) { return abs(size) | (sign & Batch(T(-0.0))); }
-  TWILL_INLINE static Batch sqrt(Batch x) { return xsimd::sqrt(x); }
+  TWILL_INLINE static Batch sqrt(Batch x) { return root(x); }
 
   // Without an instruction for these, xsimd loses the sign of a zero.
-  TWILL_INLINE static Batch floor(Batch x) { return copysign(xsimd::floor(x), x); }
-  TWILL_INLINE static Batch ceil(Batch x) { return copysign(xsimd::ceil(x), x); }
-  TWILL_INLINE static Batch trunc(Batch x) { return copysign(xsimd::trunc(x), x); }
+  TWILL_INLINE static Batch floor(Batch x) { return copysign(rounded_down(x), x); }
+  TWILL_INLINE static Batch ceil(Batch x) { return copysign(rounded_up(x), x); }
+  TWILL_INLINE static Batch trunc(Batch x) { return copysign(rounded_inward(x), x); }
 
   TWILL_INLINE static Batch exp(Batch x) {
-    if (xsimd::any(abs(x) > Batch(ordinary_exponent))) [[unlikely]]
+    if (any_lane(abs(x) > Batch(ordinary_exponent))) [[unlikely]]
       return extreme_exp(x);
     const auto [growth, scale] = split_exp(x);
-    return xsimd::fma(growth, scale, scale);
+    return fused(growth, scale, scale);
   }
 
   TWILL_INLINE static Batch expm1(Batch x) {
     const Mask is_large = x > Batch(saturated);
     const Batch near = expm1_near(select(x < Batch(-saturated), Batch(-saturated), x));
-    return xsimd::any(is_large) ? select(is_large, extreme_exp(x), near) : near;
+    return any_lane(is_large) ? select(is_large, extreme_exp(x), near) : near;
   }
 
   TWILL_INLINE static Batch tanh(Batch x) {
@@ -122,13 +139,8 @@ struct Math<xsimd::batch<T, Arch>> {
   }
 
   TWILL_INLINE static Batch log(Batch x) {
-    if (xsimd::all(x >= Batch(Limits::min()) && x <= Batch(Limits::max()))) [[likely]]
-      return normal_log(x, Batch(0));
-    const Mask is_subnormal = x < Batch(Limits::min());
-    const Batch finite = normal_log(select(is_subnormal, x * Batch(whole_numbers), x),
-                                    select(is_subnormal, Batch(fraction_bits), Batch(0)));
-    const Batch special = select(x == Batch(0), Batch(-infinity), select(x < Batch(0), Batch(Limits::quiet_NaN()), x));
-    return select(x > Batch(0) && x < Batch(infinity), finite, special);
+    const Mask is_unusual = x < Batch(Limits::min()) || is_nan(x - x);
+    return any_lane(is_unusual) ? extreme_log(x) : normal_log(x, Batch(0));
   }
 
   TWILL_INLINE static Batch log1p(Batch x) {
@@ -138,16 +150,23 @@ struct Math<xsimd::batch<T, Arch>> {
   }
 
   TWILL_INLINE static Batch sin(Batch x) {
-    const Batch turns = xsimd::fma(x, Batch(std::numbers::inv_pi_v<T>), Batch(rounder));
+    const Batch turns = fused(x, Batch(std::numbers::inv_pi_v<T>), Batch(rounder));
     return mend_large_angles(x, sine_from(x, turns - Batch(rounder), turns), Math<double>::sin);
   }
 
   TWILL_INLINE static Batch cos(Batch x) {
-    const Batch turns = xsimd::fma(x, Batch(std::numbers::inv_pi_v<T>), Batch(0.5)) + Batch(rounder);
+    const Batch turns = fused(x, Batch(std::numbers::inv_pi_v<T>), Batch(0.5)) + Batch(rounder);
     return mend_large_angles(x, sine_from(x, turns - Batch(rounder) - Batch(0.5), turns), Math<double>::cos);
   }
 
-  TWILL_INLINE static Batch erf(Batch x) { return xsimd::erf(x); }
+  TWILL_INLINE static Batch erf(Batch x) {
+    const Batch size = select(abs(x) > Batch(Fits::erf_is_one), Batch(Fits::erf_is_one), abs(x)), square = size * size;
+    const Batch near = fused(detail::polynomial(square, square * square, Fits::erf), size, size);
+    const Batch ratio = (size - Batch(2.5)) / (size + Batch(2.5));
+    const auto [growth, scale] = split_exp(-square);
+    const Batch rest = detail::polynomial(ratio, ratio * ratio, Fits::erfc) * fused(growth, scale, scale);
+    return copysign(select(size < Batch(1), near, Batch(1) - rest), x);
+  }
 
   template <class Op, class... Rest>
   TWILL_INLINE static Batch of(Batch first, Rest... rest) {
@@ -162,7 +181,7 @@ struct Math<xsimd::batch<T, Arch>> {
   using Limits = std::numeric_limits<T>;
   using Fits = detail::Fits<T>;
   using Word = typename Fits::Bits;
-  using Words = xsimd::batch<Word, Arch>;
+  using Words = detail::Interleaved<xsimd::batch<Word, Arch>, count>;
 
   static constexpr int fraction_bits = Limits::digits - 1;
   static constexpr int bias = Limits::max_exponent - 1;
@@ -176,27 +195,27 @@ struct Math<xsimd::batch<T, Arch>> {
   static constexpr T ordinary_exponent = (bias - 3) * std::numbers::ln2_v<T>;
   static constexpr T saturated = (fraction_bits + 4) * std::numbers::ln2_v<T>;
 
-  TWILL_INLINE static Words words(Batch x) { return std::bit_cast<Words>(x); }
-  TWILL_INLINE static Batch floats(Words x) { return std::bit_cast<Batch>(x); }
+  TWILL_INLINE static Words words(Batch x) { return detail::reinterpreted<xsimd::batch<Word, Arch>>(x); }
+  TWILL_INLINE static Batch floats(Words x) { return detail::reinterpreted<xsimd::batch<T, Arch>>(x); }
 
   template <std::size_t size>
   TWILL_INLINE static Batch subtract_multiple(Batch x, Batch multiple, const std::array<T, size>& terms) {
-    detail::unroll<size>([&](Index term) TWILL_UNROLLED { x = xsimd::fma(multiple, Batch(-terms[term]), x); });
+    detail::unroll<size>([&](Index term) TWILL_UNROLLED { x = fused(multiple, Batch(-terms[term]), x); });
     return x;
   }
 
   /// `exp(x) = (1 + growth) * scale * 2^held_back`, where `scale` is a power of two.
   TWILL_INLINE static std::pair<Batch, Batch> split_exp(Batch x, Batch held_back = Batch(0)) {
-    const Batch biased = xsimd::fma(x, Batch(std::numbers::log2e_v<T>), Batch(rounder + bias));
+    const Batch biased = fused(x, Batch(std::numbers::log2e_v<T>), Batch(rounder + bias));
     const Batch rest = subtract_multiple(x, biased - Batch(rounder + bias), Fits::ln2);
     const Batch square = rest * rest;
-    return {xsimd::fma(detail::polynomial(rest, square, Fits::exp), square, rest),
+    return {fused(detail::polynomial(rest, square, Fits::exp), square, rest),
             floats(words(biased - held_back) << fraction_bits)};
   }
 
   TWILL_INLINE static Batch expm1_near(Batch x) {
     const auto [growth, scale] = split_exp(x);
-    return xsimd::fma(growth, scale, scale - Batch(1));
+    return fused(growth, scale, scale - Batch(1));
   }
 
   /// Overflows and underflows in a last multiplication. A result that would be subnormal is 0, which is far quicker.
@@ -205,7 +224,15 @@ struct Math<xsimd::batch<T, Arch>> {
     const Mask underflows = x<Batch(least), is_positive = x> Batch(0);
     const Batch bounded = select(underflows, Batch(0), select(x > Batch(most), Batch(most), x));
     const auto [growth, scale] = split_exp(bounded, select(is_positive, Batch(2), Batch(-2)));
-    return select(underflows, Batch(0), xsimd::fma(growth, scale, scale) * select(is_positive, Batch(4), Batch(0.25)));
+    return select(underflows, Batch(0), fused(growth, scale, scale) * select(is_positive, Batch(4), Batch(0.25)));
+  }
+
+  static Batch extreme_log(Batch x) {
+    const Mask is_subnormal = x < Batch(Limits::min());
+    const Batch finite = normal_log(select(is_subnormal, x * Batch(whole_numbers), x),
+                                    select(is_subnormal, Batch(fraction_bits), Batch(0)));
+    const Batch special = select(x == Batch(0), Batch(-infinity), select(x < Batch(0), Batch(Limits::quiet_NaN()), x));
+    return select(x > Batch(0) && x < Batch(infinity), finite, special);
   }
 
   /// `log(x / 2^shift)`, from the exponent and a mantissa between `sqrt(1/2)` and `sqrt(2)`.
@@ -217,22 +244,22 @@ struct Math<xsimd::batch<T, Arch>> {
     const Batch rest = floats((moved & Words((Word{1} << fraction_bits) - 1)) + Words(low_end)) - Batch(1);
     const Batch ratio = rest / (rest + Batch(2));
     const Batch square = ratio * ratio;
-    const Batch tail = xsimd::fma(detail::polynomial(square, square * square, Fits::log), square, -rest);
-    const Batch small = xsimd::fma(ratio, tail, exponent * Batch(Fits::ln2[1]));
-    return xsimd::fma(exponent, Batch(Fits::ln2[0]), rest + small);
+    const Batch tail = fused(detail::polynomial(square, square * square, Fits::log), square, -rest);
+    const Batch small = fused(ratio, tail, exponent * Batch(Fits::ln2[1]));
+    return fused(exponent, Batch(Fits::ln2[0]), rest + small);
   }
 
   /// `sin(x - multiple * pi)`, negated where the lowest bit of `parity` is set.
   TWILL_INLINE static Batch sine_from(Batch x, Batch multiple, Batch parity) {
     const Batch rest = subtract_multiple(x, multiple, Fits::pi);
     const Batch square = rest * rest;
-    const Batch sine = xsimd::fma(detail::polynomial(square, square * square, Fits::sin) * square, rest, rest);
+    const Batch sine = fused(detail::polynomial(square, square * square, Fits::sin) * square, rest, rest);
     return sine ^ floats(words(parity) << (8 * sizeof(T) - 1));
   }
 
   TWILL_INLINE static Batch mend_large_angles(Batch x, Batch result, double (*exact)(double)) {
     const Mask is_large = abs(x) > Batch(Fits::largest_angle);
-    if (xsimd::any(is_large)) [[unlikely]]
+    if (any_lane(is_large)) [[unlikely]]
       return select(is_large, detail::each_lane(exact, x), result);
     return result;
   }

@@ -12,10 +12,11 @@ namespace detail {
 template <class Op, Index step = 1, class Batch>
 TWILL_INLINE auto combine_lanes(Batch total) {
   if constexpr (step == lanes<Batch>) {
-    return total.data[0];
+    return total.parts[0].data[0];
   } else {
     constexpr auto partner = [](Index lane) { return lane ^ step; };
-    return combine_lanes<Op, 2 * step>(Op::value(total, shuffle<partner>(total, total)));
+    const Batch swapped = partwise([](auto part) { return shuffle<partner>(part, part); }, total);
+    return combine_lanes<Op, 2 * step>(Op::value(total, swapped));
   }
 }
 
@@ -129,7 +130,7 @@ void count_loop(void* out, Index first, Index count) {
 template <class T>
 template <class Arch>
 constexpr ReduceLoops<T> ReduceLoops<T>::build() {
-  using Batch = xsimd::batch<T, Arch>;
+  using Batch = detail::Interleaved<xsimd::batch<T, Arch>, 1>;
   return {
       .reduce = {detail::reduce_loop<ops::Add, Batch>, detail::reduce_loop<ops::Multiply, Batch>,
                  detail::reduce_loop<ops::Maximum, Batch>, detail::reduce_loop<ops::Minimum, Batch>},

@@ -1,8 +1,10 @@
 // The primitives in which elementwise operations are written, for single numbers. math_simd.hpp has them for batches.
 #pragma once
 
+#include <array>
 #include <cmath>
 #include <concepts>
+#include <utility>
 
 namespace twill::kernels {
 
@@ -34,11 +36,20 @@ struct Math<T> {
   }
 };
 
-/// The derivative of `cot(pi x)` of some order, as a polynomial in that cotangent.
-inline double cotangent_derivative(int order, int power, double cotangent) {
-  if (order == 0 || power == 0) return order == 0 ? std::pow(cotangent, power) : 0;
-  const auto next = [&](int next_power) { return cotangent_derivative(order - 1, next_power, cotangent); };
-  return -M_PI * power * (next(power - 1) + next(power + 1));
+inline constexpr int highest_polygamma = 30;
+
+/// A derivative of `cot(pi x)`, which is a polynomial in that cotangent.
+inline double cotangent_derivative(int order, double cotangent) {
+  std::array<double, highest_polygamma + 3> terms = {0, 1};
+  for (int step = 0; step < order; ++step) {
+    const auto earlier = std::exchange(terms, {});
+    for (int power = 1; power <= step + 1; ++power) {
+      for (const int next : {power - 1, power + 1}) terms[next] -= M_PI * power * earlier[power];
+    }
+  }
+  double total = 0;
+  for (int power = order + 1; power >= 0; --power) total = total * cotangent + terms[power];
+  return total;
 }
 
 /// Derivative `order + 1` of `lgamma`: by reflection and recurrence up to where the asymptotic series holds.
@@ -47,7 +58,7 @@ inline double polygamma(int order, double x) {
   if (x <= 0) {
     if (x == std::floor(x)) return NAN;
     const double cotangent = 1 / std::tan(M_PI * (x - std::round(x)));
-    return -sign * polygamma(order, 1 - x) - M_PI * cotangent_derivative(order, 1, cotangent);
+    return -sign * polygamma(order, 1 - x) - M_PI * cotangent_derivative(order, cotangent);
   }
   const double factorial = std::tgamma(order + 1);
   double total = 0;

@@ -210,6 +210,8 @@ struct Cast {
 
 TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& x) {
   using namespace detail;
+  if (traps_nan) [[unlikely]]
+    return elementwise_in_general(id, x);
   if (x.is_number()) return row_of(id).on_numbers(x.number(), 0, 0);
   if (const Traced* trace = traced_number(x)) {
     return row_of(id).on_traced_numbers(*trace->level, trace->source.number(), trace, 0, nullptr);
@@ -220,6 +222,8 @@ TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& x) {
 
 TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b) {
   using namespace detail;
+  if (traps_nan) [[unlikely]]
+    return elementwise_in_general(id, a, b);
   if (a.is_number() && b.is_number()) return row_of(id).on_numbers(a.number(), b.number(), 0);
   const Traced *of_a = traced_number(a), *of_b = traced_number(b);
   if (of_a != nullptr ? b.is_number() || (of_b != nullptr && of_a->level == of_b->level)

@@ -149,6 +149,12 @@ inline Tensor simplified(Tensor tensor) {
   return is_number ? Tensor(*reinterpret_cast<const double*>(tensor.node()->data)) : std::move(tensor);
 }
 
+/// Whether this thread's operations fail if they make a NaN.
+inline constinit thread_local bool traps_nan = false;
+
+/// Computes an operation, and fails if its result holds a NaN though none of its inputs does.
+TWILL_DECL Tensor compute_trapping(const Operation& operation, Inputs inputs);
+
 template <class Op>
 class Erased final : public Operation {
  public:
@@ -192,12 +198,17 @@ class Erased final : public Operation {
 
 }  // namespace detail
 
+/// Makes this thread's operations fail at the first NaN that one of them makes. It slows them down.
+inline void set_trap_nan(bool is_on) { detail::traps_nan = is_on; }
+
 /// Runs an operation, under whatever transforms track its inputs.
 template <class Op>
 Tensor apply_all(const Op& op, Inputs inputs) {
   for (const Tensor& input : inputs) {
     if (input.is_traced()) return detail::dispatch(detail::Erased<Op>(op), inputs);
   }
+  if (detail::traps_nan) [[unlikely]]
+    return detail::compute_trapping(detail::Erased<Op>(op), inputs);
   return detail::simplified(op.compute(inputs));
 }
 

@@ -2,6 +2,7 @@
 
 #include "twill/support/error.hpp"
 #include "twill/tensor/create.hpp"
+#include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/level.hpp"
 #include "twill/tensor/operation.hpp"
 #include "twill/tensor/rearrange.hpp"
@@ -58,6 +59,23 @@ TWILL_DECL const Tensor& without_ended_traces(const Tensor& tensor) {
   return without_ended_traces(tensor.node()->source);
 }
 
+inline bool has_nan(const Tensor& tensor) { return any(isnan(tensor)).item() != 0; }
+
+/// An operation may use NaNs on its way, so those that it is made of are not watched.
+TWILL_DECL Tensor compute_trapping(const Operation& operation, Inputs inputs) {
+  struct Pause {
+    Pause() { traps_nan = false; }
+    ~Pause() { traps_nan = true; }
+  } const pause;
+  Tensor result = operation.compute(inputs);
+  if (has_nan(result) && std::ranges::none_of(inputs, has_nan)) fail("this operation, or a derivative, made a NaN");
+  return result;
+}
+
+inline Tensor compute(const Operation& operation, Inputs inputs) {
+  return traps_nan ? compute_trapping(operation, inputs) : operation.compute(inputs);
+}
+
 /// `values` and `traces` are room for as many items as there are inputs.
 TWILL_INLINE Tensor dispatch_through(const Operation& operation, Inputs inputs, Tensor* values, const Traced** traces) {
   Level* level = nullptr;
@@ -72,13 +90,13 @@ TWILL_INLINE Tensor dispatch_through(const Operation& operation, Inputs inputs, 
     values[input] = traces[input] != nullptr ? traces[input]->source : without_ended_traces(given);
   }
   const Inputs unwrapped(values, inputs.size());
-  return level == nullptr ? operation.compute(unwrapped) : level->apply(operation, unwrapped, {traces, inputs.size()});
+  return level == nullptr ? compute(operation, unwrapped) : level->apply(operation, unwrapped, {traces, inputs.size()});
 }
 
 TWILL_DECL Tensor dispatch(const Operation& operation, Inputs inputs) {
   constexpr std::size_t few = 3;
   if (std::none_of(inputs.begin(), inputs.end(), [](const Tensor& input) { return input.is_traced(); })) {
-    return operation.compute(inputs);
+    return compute(operation, inputs);
   }
   if (inputs.size() > few) {
     return dispatch_through(operation, inputs, Tensors(inputs.size()).data(),

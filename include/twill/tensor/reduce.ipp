@@ -284,8 +284,10 @@ TWILL_DECL Tensor argmin(const Tensor& tensor, Index axis, Keep keep) {
   return detail::position_of_extreme("argmin", kernels::Reduction::min, tensor, axis, keep);
 }
 
-/// Zero times an infinity or a NaN is NaN.
-TWILL_DECL bool all_finite(const Tensor& tensor) { return sum(detail::without_traces(tensor) * 0.0).item() == 0; }
+TWILL_DECL bool all_finite(const Tensor& tensor) {
+  const Tensor values = detail::without_traces(tensor).to(lane_dtype(tensor.dtype()));
+  return prod(less(abs(values), std::numeric_limits<double>::infinity())).item() == 1;
+}
 
 TWILL_DECL bool operator==(const Tensor& a, const Tensor& b) {
   if (a.shape() != b.shape()) return false;

@@ -1,0 +1,74 @@
+// The tensor as C++ code sees it.
+#include <memory>
+
+#include "tensors.hpp"
+
+namespace twill::test {
+namespace {
+
+TEST_CASE("a number needs no node") {
+  CHECK(Tensor(2.5).is_number());
+  CHECK(sum(Tensor({3}, {1.0, 2.0, 3.0})).number() == 6);
+  CHECK(*Tensor(2.5).data<double>() == 2.5);
+  CHECK(Tensor(std::bit_cast<double>(~std::uint64_t{0})).is_number());
+}
+
+TEST_CASE("a write never shows through another handle") {
+  Tensor a({2, 2}, {1, 2, 3, 4});
+  const Tensor copy = a, view = transpose(a);
+  a.mutable_data<double>()[1] = 9;
+  CHECK(a == Tensor({2, 2}, {1, 9, 3, 4}));
+  CHECK(copy == Tensor({2, 2}, {1, 2, 3, 4}));
+  CHECK(view == Tensor({2, 2}, {1, 3, 2, 4}));
+
+  Tensor large = arange(10'000);
+  large.mutable_bytes();
+  const Tensor pending = large * 2.0;
+  store_subscript(large, std::array{Subscript(Index{5})}, -1.0);
+  CHECK(pending.at(5) == 10);
+}
+
+TEST_CASE("borrowed memory is neither copied nor written, and its owner lives as long as it is needed") {
+  auto elements = std::make_shared<std::array<float, 4>>(std::array{1.0F, 2.0F, 3.0F, 4.0F});
+  Tensor borrowed = Tensor::borrow({2, 2}, elements->data(), elements);
+  CHECK(borrowed.data<float>() == elements->data());
+  CHECK(transpose(borrowed).strided<float>().data == elements->data());
+  CHECK(elements.use_count() == 2);
+  borrowed.mutable_data<float>()[0] = 7;
+  CHECK((*elements)[0] == 1);
+  CHECK(elements.use_count() == 1);
+}
+
+TEST_CASE("a shape may have any rank") {
+  const Shape shape = {2, 1, 3, 1, 1, 2, 1, 1, 2, 1};
+  const Tensor x = reshape(arange(24), shape);
+  CHECK(transpose(transpose(x + x)) == x * 2.0);
+  CHECK(squeeze(sum(x, {2, 5})).to_vector() == std::vector<double>{30, 36, 102, 108});
+}
+
+TEST_CASE("faults name the operation and the values") {
+  CHECK_THROWS_WITH(zeros({2}) + zeros({3}), "+: shapes [2] and [3] do not broadcast");
+  CHECK_THROWS_WITH(sum(zeros({2}), {1}), "sum: axis 1 is out of range for shape [2]");
+  CHECK_THROWS_WITH(zeros({1 << 30, 1}) * zeros({1 << 30}), ContainsSubstring("[1073741824, 1073741824] is too large"));
+  CHECK_THROWS_WITH(zeros({2}).data<float>(), "a tensor of f64 was read as f32");
+  CHECK_THROWS_WITH(Tensor({2}, {1.0}), ContainsSubstring("1 elements do not fill shape [2]"));
+}
+
+TEST_CASE("a failed store leaves the tensor as it was") {
+  Tensor x = arange(3);
+  CHECK_THROWS_WITH(store_subscript(x, std::array{Subscript(Tensor({2}, {0, 7}))}, 5.0), ContainsSubstring("index 7"));
+  CHECK(x == arange(3));
+}
+
+TEST_CASE("the trap stops at the operation that makes a NaN") {
+  const Tensor x({2}, {-INFINITY, 1});
+  set_trap_nan(true);
+  CHECK(logsumexp(x).item() == 1);
+  CHECK(std::isnan((Tensor(NAN) + 1.0).item()));
+  CHECK_THROWS_WITH(x * 0.0, ContainsSubstring("made a NaN"));
+  CHECK_THROWS_WITH(grad([](const Tensor& t) { return log(t); })(-1.0), ContainsSubstring("made a NaN"));
+  set_trap_nan(false);
+}
+
+}  // namespace
+}  // namespace twill::test
