@@ -21,6 +21,8 @@ checks = {
   'doc_examples': [twill],
   'examples': [twill],
   'module_commands': [twill],
+  'marked_diagnostics': [twill],
+  'shapes_agree': [twill],
 }
 foreach name, arguments : checks
   test(name, python, args: [here / 'checks' / name + '.py', arguments], suite: 'checks', timeout: 600)

@@ -3,6 +3,7 @@
 It knows nothing of shapes: it fills templates at random, and leaves it to a run to say which statements work.
 """
 
+import itertools
 import random
 import re
 
@@ -27,7 +28,7 @@ dict_set(box, "record", { a: t1, b: t1 })
 dict_set(box, "function", fn() {})
 """
 
-# `<name>` stands for one of the templates of that name.
+# `<name>` stands for one of the templates of that name. Conditions are marked « and ».
 TEMPLATES = {
     "variable": "t0 | t1 | t2 | t3 | t4 | t0 | t1 | t2",
     "list": "xs | ys",
@@ -43,7 +44,8 @@ TEMPLATES = {
     "operand": "<atom> | <atom> | <atom> | <atom> | (<tensor>) | 2.0",
     "reduction": "sum | mean | max | prod | median | argmax | logsumexp",
     "along": "softmax | sort | argsort | flip | diff | cumsum | cummax",
-    "condition": """flag | not flag | n > 2 | <counter> > 2 | len(<list>) > 1 | len(shape(<atom>)) == 2
+    "condition": "«<test>»",
+    "test": """flag | not flag | n > 2 | <counter> > 2 | len(<list>) > 1 | len(shape(<atom>)) == 2
         | flag and <counter> == 2 | shape(<atom>) == shape(<atom>) | len(<atom>) == 3""",
     "tensor": """zeros(<size>, <size>) | ones(<size>) | fill(2, shape(<atom>)) | eye(<size>) | arange(<size>)
         | linspace(0, 1, <size>) | ones(<size>, <size>, <dtype>) | tensor(<list>) | tensor([<atom>, <atom>])
@@ -107,3 +109,13 @@ HOLE = re.compile(r"<(\w+)>")
 def generate(name: str, chance: random.Random) -> str:
     """Source text for one of the templates of this name."""
     return HOLE.sub(lambda hole: generate(hole[1], chance), chance.choice(CHOICES[name]))
+
+
+def as_written(statement: str) -> str:
+    return statement.replace("«", "").replace("»", "")
+
+
+def with_every_branch_reached(statement: str) -> str:
+    """The statement with conditions that go each way in some run."""
+    stand_ins = itertools.cycle(["flag", "n > 2"])
+    return re.sub("«.*?»", lambda _: next(stand_ins), statement)
