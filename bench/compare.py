@@ -86,7 +86,7 @@ def print_comparison(ours: Times, peers: dict[str, Times], without: list[str]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", choices=["tensor", "tensor_more", "scalar"])
+    parser.add_argument("suite", choices=["tensor", "tensor_more", "transformer", "scalar"])
     parser.add_argument("twill")
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--only", nargs="*", default=[], metavar="WORKLOAD", help="run only these")

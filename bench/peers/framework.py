@@ -119,11 +119,17 @@ def gradient_norm(loss: Function) -> Function:
     return lambda k, p, x: squared_norm(grad(loss)(p, x * k))
 
 
+def is_chosen(name: str) -> bool:
+    return not sys.argv[2:] or name in sys.argv[2:]
+
+
 def report(name: str, work: Function, *inputs: Any) -> None:
+    if is_chosen(name):
+        time_calls(name, peer.compile(work), *inputs)
+
+
+def time_calls(name: str, work: Function, *inputs: Any) -> None:
     """Print the name, the best milliseconds per call, and work(1). JAX compiles in the first call, which is untimed."""
-    if sys.argv[2:] and name not in sys.argv[2:]:
-        return
-    work = peer.compile(work)
     checksum, best, calls = float(work(1.0, *inputs)), math.inf, 0
     began = time.perf_counter()
     while calls < 3 or time.perf_counter() - began < 0.3:
