@@ -31,6 +31,7 @@ namespace twill {
   FAMILY(assertions) \
   FAMILY(boosting) \
   FAMILY(machines) \
+  FAMILY(meta) \
   FAMILY(installation) \
   FAMILY(line_editor) \
   FAMILY(tensors) \
