@@ -23,6 +23,9 @@ isa_flags = {
 objcopy = find_program('objcopy', 'llvm-objcopy', required: isas != ['neon'])
 localise = ['--remove-section=.group', '--wildcard', '--keep-global-symbol=_ZN5twill7kernels8Compiled*5tableE']
 
+# No fuzzer aims at the vector loops, and instrumenting them would double the time of that build.
+uninstrumented = get_option('fuzzers') ? ['-fno-sanitize=all'] : []
+
 kernel_objects = []
 foreach isa : isas
   foreach family : kernel_families
@@ -30,7 +33,7 @@ foreach isa : isas
     compiled = static_library(
       stem,
       family + '.cpp',
-      cpp_args: isa_flags[isa] + cpp.get_supported_arguments('-fno-gnu-unique'),
+      cpp_args: isa_flags[isa] + uninstrumented + cpp.get_supported_arguments('-fno-gnu-unique'),
       dependencies: headers_dep,
       build_by_default: false,
     )
