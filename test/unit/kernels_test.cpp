@@ -87,9 +87,9 @@ std::vector<Index> stable_order(const std::vector<T>& values, Runs runs, Index r
 }
 
 template <class T>
-void check_sorts(const std::vector<T>& values, Runs runs, Direction direction) {
-  CAPTURE(runs.outer, runs.length, runs.inner, direction);
-  const Runs top{runs.outer, divide_up(runs.length, 3), runs.inner};
+void check_sorts(const std::vector<T>& values, Runs runs, Direction direction, Index count) {
+  CAPTURE(runs.outer, runs.length, runs.inner, direction, count);
+  const Runs top{runs.outer, std::min(count, runs.length), runs.inner};
   const Runs pairs{runs.outer, 2, runs.inner};
   std::vector<T> sorted(values.size());
   std::vector<std::int32_t> all(values.size()), leaders(top.elements()), middles(pairs.elements());
@@ -219,9 +219,10 @@ TEMPLATE_TEST_CASE("sorting and selection follow the stable order", "[sort]", fl
                             {2, 300},
                             {1, 2500},
                             {1, 33001}}) {
-      check_sorts(uniform<TestType>(runs.elements(), 1), runs, direction);
+      check_sorts(uniform<TestType>(runs.elements(), 1), runs, direction, 1 + runs.length / 3);
       for (const bool with_nan : {false, true})
-        check_sorts(awkward<TestType>(runs.elements(), 2, with_nan), runs, direction);
+        check_sorts(awkward<TestType>(runs.elements(), 2, with_nan), runs, direction,
+                    with_nan ? 7 : runs.length / 2 + 1);
     }
   }
 }
@@ -232,7 +233,7 @@ TEMPLATE_TEST_CASE("sorting copes with patterns", "[sort]", float, double) {
   const auto check = [&](const auto& pattern) {
     std::vector<TestType> values(length);
     for (Index at = 0; at < length; ++at) values[at] = static_cast<TestType>(pattern(at));
-    check_sorts(values, {1, length}, Direction::ascending);
+    check_sorts(values, {1, length}, Direction::ascending, 20);
   };
   check([](Index at) { return -at; });
   check([](Index at) { return std::min(at, length - at); });

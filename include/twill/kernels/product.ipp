@@ -15,7 +15,8 @@ namespace twill::kernels {
 namespace detail {
 
 /// The multiply-adds of tiles that pay for handing a task to another thread.
-inline constexpr Index product_task_work = 1 << 17;
+template <class T>
+inline constexpr Index product_task_work = (1 << 21) / sizeof(T);
 
 /// The same for the elements of a matrix that meets a vector.
 inline constexpr Index matvec_task_work = 1 << 15;
@@ -140,7 +141,7 @@ struct Blocking {
 template <class T>
 Blocking choose_blocks(const Product<T>& p, Index step, Index tile_columns) {
   const double work = static_cast<double>(p.rows() * p.columns()) * static_cast<double>(p.depth());
-  const auto worthwhile = static_cast<Index>(std::min(work / product_task_work, 1e6));
+  const auto worthwhile = static_cast<Index>(std::min(work / product_task_work<T>, 1e6));
   const Index threads = std::clamp<Index>(worthwhile, 1, thread_count());
   const Index wanted = threads == 1 ? 1 : threads * std::clamp<Index>(worthwhile / threads / 64, 1, 8);
 
@@ -157,7 +158,7 @@ template <class T>
 void multiply_by_tiles(const Product<T>& p) {
   const ProductLoops<T>& loops = table<ProductLoops<T>>();
   const bool in_rows = p.b.column_stride == 1;
-  if (p.depth() <= p.block_depth && p.rows() * p.columns() < 2 * product_task_work / p.depth()) {
+  if (p.depth() <= p.block_depth && p.rows() * p.columns() < 2 * product_task_work<T> / p.depth()) {
     const bool in_place = in_rows && (p.columns() & (loops.lanes - 1)) == 0 && p.depth() * p.b.row_stride <= 4096;
     if (in_place) return loops.multiply_panels(p.a, panels_in_place(loops, p.b), p.c, p.update);
   }
@@ -214,7 +215,7 @@ Index depth_parts(const Product<T>& p) {
   const bool dots = (p.columns() == 1 && p.a.column_stride == 1) || (p.rows() == 1 && p.b.row_stride == 1);
   if (dots && results >= 64) return 1;
   return std::min(
-      {results * p.depth() / (matvec ? matvec_task_work : 2 * product_task_work), p.depth() / 128, Index{16}});
+      {results * p.depth() / (matvec ? matvec_task_work : 2 * product_task_work<T>), p.depth() / 128, Index{16}});
 }
 
 template <class T>

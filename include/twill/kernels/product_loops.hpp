@@ -36,7 +36,8 @@ struct ProductLoops {
   /// Copies `b` to `b.rows * round_up(b.columns, tile_columns)` elements, in the order in which tiles read it.
   Panels<T> (*pack)(const Matrix<const T>& b, T* packed);
 
-  /// The product, for a `c` with contiguous rows. Patches come in whole tiles: `c.rows` is a multiple of `tile_rows`.
+  /// The product, for sums that are not empty and a `c` with contiguous rows.
+  /// Patches come in whole tiles: `c.rows` is a multiple of `tile_rows`.
   void (*multiply_panels)(const Matrix<const T>& a, const Panels<T>& b, const Matrix<T>& c, Update update);
   void (*multiply_patches)(const Patches<T>& a, const Panels<T>& b, const Matrix<T>& c, Update update);
 

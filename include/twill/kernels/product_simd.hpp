@@ -45,8 +45,10 @@ struct ProductKernels {
   }
 
   static void multiply_panels(const Matrix<const T>& a, const Panels<T>& b, const Matrix<T>& c, Update update) {
-    for (Index row = 0; row < c.rows; row += tile_rows) {
-      const Index height = std::min(tile_rows, c.rows - row);
+    for (Index row = 0, height = 0; row < c.rows; row += height) {
+      // A strip of one or two rows has too few sums to hide their latency, so the last two strips share what is left.
+      const Index rest = c.rows - row;
+      height = rest <= tile_rows ? rest : std::min(tile_rows, rest - 4 + (rest == tile_rows + 1));
       const Strided left{&a(row, 0), a.row_stride, a.column_stride, a.columns};
       unroll<tile_rows>([&](auto index) TWILL_UNROLLED {
         if (height == index + 1) multiply_strip<index + 1>(left, b, &c(row, 0), c.row_stride, c.columns, update);
@@ -116,8 +118,10 @@ struct ProductKernels {
 
   /// One row of tiles. The left factor's part stays in the first-level cache while the panels stream past it.
   template <Index height, class Left>
-  [[gnu::noinline]] static void multiply_strip(const Left& a, const Panels<T>& b, T* c, Index c_stride, Index columns,
-                                               Update update) {
+  [[gnu::noinline]] static void multiply_strip(const Left& left, const Panels<T>& right, T* c, Index c_stride,
+                                               Index columns, Update update) {
+    const Left a = left;  // Copies, which no store to the result can be suspected of changing.
+    const Panels<T> b = right;
     const T* panel = b.data;
     for (; columns >= tile_columns; columns -= tile_columns, c += tile_columns, panel += b.panel_stride) {
       store_tile<height, tile_batches>(sum_tile<height, tile_batches>(a, panel, b.row_stride, c, c_stride), c, c_stride,
@@ -139,11 +143,10 @@ struct ProductKernels {
     std::array<const T*, height> rows;
     std::array<Batch, height * batches> sums;
     unroll<height * batches>([&](Index index) TWILL_UNROLLED { sums[index] = Batch(T{0}); });
-    unroll<height>([&](Index row) TWILL_UNROLLED {
-      rows[row] = row_start(a, row);
+    unroll<height>([&](Index row) TWILL_UNROLLED { rows[row] = row_start(a, row); });
+    for (Index row = 0; row < height && a.depth >= 32; ++row)
       __builtin_prefetch(c + row * c_stride + batches * width - 1, 1);
-    });
-#pragma GCC unroll 2
+    if (a.depth <= 0) __builtin_unreachable();
     for (Index step = 0; step < a.depth; ++step, panel += panel_step) {
       const Index offset = column_offset(a, step);
       std::array<Batch, batches> right;

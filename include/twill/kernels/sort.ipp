@@ -168,6 +168,41 @@ void find_leaders(std::span<const T> run, std::int32_t* positions, Index count, 
   }
 }
 
+/// Keeps the first `count` of the sorted run in order during one pass, which skips nearly everything if `count` is
+/// small. False if the run is so nearly in reverse order that this does not pay.
+template <class T>
+bool keep_leaders(std::span<const T> run, std::int32_t* positions, Index count, Direction direction) {
+  const auto find_below = table<SortLoops<T>>().find_below;
+  const T sign = direction == Direction::ascending ? 1 : -1;
+  const Scratch<std::uint64_t> keys(count);
+  Index moves_left = 2 * std::ssize(run) + 4 * count * count;
+  for (Index at = 0; moves_left > 0; ++at) {
+    if (at >= count) at = find_below(run.data(), at, std::ssize(run), sign, sign * run[positions[count - 1]]);
+    if (at == std::ssize(run)) return true;
+    const std::uint64_t key = order_key(run[at], direction);
+    if (at >= count && key >= keys[count - 1]) continue;
+    Index place = std::min(at, count - 1);
+    for (; place > 0 && key < keys[place - 1]; --place, --moves_left) {
+      keys[place] = keys[place - 1];
+      positions[place] = positions[place - 1];
+    }
+    keys[place] = key;
+    positions[place] = static_cast<std::int32_t>(at);
+  }
+  return false;
+}
+
+template <class T>
+void argsort_run(std::span<const T> run, std::int32_t* positions, Index count, Direction direction) {
+  if (count == std::ssize(run)) {
+    std::iota(positions, positions + count, 0);
+  } else {
+    if (count * count <= 2 * std::ssize(run) + 64 && keep_leaders(run, positions, count, direction)) return;
+    find_leaders(run, positions, count, direction);
+  }
+  PositionSorter<T>(run, direction).sort(positions, count);
+}
+
 /// Where the stable order takes its element of this rank and value from.
 template <class T>
 std::int32_t position_of_rank(std::span<const T> run, T value, Index rank) {
@@ -189,9 +224,7 @@ template <class T>
 void argsort(const T* in, std::int32_t* out, Runs runs, Index count, Direction direction) {
   if (count == 0) return;
   detail::for_each_sorted_run(in, out, runs, count, [&](std::span<const T> run, std::int32_t* positions) {
-    count < runs.length ? detail::find_leaders(run, positions, count, direction)
-                        : std::iota(positions, positions + count, 0);
-    detail::PositionSorter<T>(run, direction).sort(positions, count);
+    detail::argsort_run(run, positions, count, direction);
   });
 }
 

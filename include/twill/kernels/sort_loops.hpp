@@ -1,4 +1,4 @@
-// The family of vector loops behind sort.hpp: the steps of a quicksort. Only `prepare` may meet a NaN.
+// The family of vector loops behind sort.hpp: the steps of a quicksort. `partition` and `sort_short` never meet a NaN.
 #pragma once
 
 #include "twill/kernels/dispatch.hpp"
@@ -25,6 +25,9 @@ struct SortLoops {
 
   /// Sorts by a network. `to` may be `from`. A zero may come out with another zero's sign.
   void (*sort_short)(const T* from, T* to, Index length);
+
+  /// The first position from `at` on whose element, times `sign`, is below `bound` or unordered with it; or `length`.
+  Index (*find_below)(const T* values, Index at, Index length, T sign, T bound);
 
   template <class Arch>
   static constexpr SortLoops build();

@@ -172,6 +172,13 @@ struct SortKernels {
     copy_short(buffer.data(), to, length);
   }
 
+  static Index find_below(const T* values, Index at, Index length, T sign, T bound) {
+    const auto is_clear = [&](Index from) { return Batch::load_unaligned(values + from) * sign >= Batch(bound); };
+    while (at + 2 * width <= length && xsimd::all(is_clear(at) & is_clear(at + width))) at += 2 * width;
+    while (at < length && values[at] * sign >= bound) ++at;
+    return at;
+  }
+
  private:
   /// The library's copy beats what compilers inline for a length that they know to be small.
   [[gnu::noinline]] static void copy_short(const T* from, T* to, Index length) { std::copy_n(from, length, to); }
@@ -188,6 +195,7 @@ constexpr SortLoops<T> SortLoops<T>::build() {
       .prepare = Kernels::prepare,
       .partition = Kernels::partition,
       .sort_short = Kernels::template sort_short<>,
+      .find_below = Kernels::find_below,
   };
 }
 

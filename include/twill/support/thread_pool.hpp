@@ -32,7 +32,7 @@ TWILL_DECL void run_tasks(std::int64_t count, TaskRef task);
 
 /// Calls `body(index)` for each index below `count`, on any threads and in any order, and rethrows what one throws.
 ///
-/// Sharing a loop costs about half a microsecond. The pool serves one loop at a time: a loop inside another, or one
+/// Sharing a loop costs a microsecond or two. The pool serves one loop at a time: a loop inside another, or one
 /// that meets another thread's, runs on its caller.
 template <class Body>
 void parallel_for(std::int64_t count, const Body& body) {
