@@ -13,7 +13,7 @@ namespace twill::kernels {
   template void copy_matrix(const Matrix<const T>&, const Matrix<T>&);                              \
   template void scan(Scan, const T*, T*, Runs);                                                     \
   template void argscan(Scan, const T*, std::int32_t*, Runs);                                       \
-  template void recur(const T*, const T*, T*, Runs);                                                \
+  template void recur(const T*, const T*, T*, Runs, bool);                                          \
   template void sort(const T*, T*, Runs, Direction);                                                \
   template void argsort(const T*, std::int32_t*, Runs, Index, Direction);                           \
   template void argmedian(const T*, std::int32_t*, Runs);                                           \

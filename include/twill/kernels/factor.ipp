@@ -75,7 +75,7 @@ class LuFactoriser {
 
   /// Plain elimination, for a whole small matrix.
   void eliminate() {
-    for (Index step = 0; step < a_.rows; ++step) {
+    for (Index step = 0; step + 1 < a_.rows; ++step) {
       Index pivot = step;
       for (Index row = step + 1; row < a_.rows; ++row) {
         if (std::abs(a_(row, step)) > std::abs(a_(pivot, step)) || std::isnan(a_(row, step))) pivot = row;
@@ -151,12 +151,31 @@ bool factor_upper_cholesky(const Matrix<T>& a) {
   return factor_upper_cholesky(a.block(size, size, rest, rest));
 }
 
-/// Goes by bands, so that the mirror image of a band stays in the cache too.
-template <class Body>
-void for_each_upper_element(Index size, const Body& body) {
-  parallel_chunks(size, size <= 128 ? size : 32, [&](Index begin, Index end) {
-    for (Index column = begin; column < size; ++column) {
-      for (Index row = begin; row < std::min(end, column + 1); ++row) body(row, column);
+/// The rows that are mirrored at a time.
+inline constexpr Index mirror_band = 64;
+
+/// Writes the upper triangle of the symmetric part of `a`, and zeros under the blocks on its diagonal.
+template <class T>
+void load_symmetric_part(const Matrix<const T>& a, const Matrix<T>& u) {
+  parallel_chunks(u.rows, mirror_band, [&](Index begin, Index end) {
+    const auto part = [&](const auto& m) { return m.block(begin, begin, end - begin, u.columns - begin); };
+    copy_matrix<T>(part(a.transposed()), part(u));
+    for (Index row = begin; row < end; ++row) {
+      std::fill_n(&u(row, 0), begin, T{0});
+      for (Index column = row; column < u.columns; ++column) u(row, column) += (a(row, column) - u(row, column)) / 2;
+    }
+  });
+}
+
+/// Moves the upper triangle to the lower, and leaves zeros.
+template <class T>
+void transpose_upper(const Matrix<T>& u) {
+  parallel_chunks(u.rows, mirror_band, [&](Index begin, Index end) {
+    const auto beside = [&](const Matrix<T>& m) { return m.block(begin, end, end - begin, u.columns - end); };
+    copy_matrix<T>(beside(u), beside(u.transposed()));
+    for (Index row = begin; row < end; ++row) {
+      for (Index column = row + 1; column < end; ++column) u(column, row) = u(row, column);
+      std::fill(&u(row, row) + 1, &u(row, 0) + u.columns, T{0});
     }
   });
 }
@@ -200,12 +219,9 @@ bool has_lost_pivot(const Matrix<const T>& factors) {
 
 template <class T>
 bool factor_cholesky(const Matrix<const T>& a, const Matrix<T>& l) {
-  detail::for_each_upper_element(l.rows, [=](Index row, Index column) {
-    l(row, column) = l(column, row) = a(row, column) + (a(column, row) - a(row, column)) / 2;
-  });
+  detail::load_symmetric_part(a, l);
   if (!detail::factor_upper_cholesky(l)) return false;
-  detail::for_each_upper_element(l.rows,
-                                 [=](Index row, Index column) { l(column, row) = std::exchange(l(row, column), 0); });
+  detail::transpose_upper(l);
   return true;
 }
 

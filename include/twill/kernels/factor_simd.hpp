@@ -50,24 +50,49 @@ struct FactorKernels {
   }
 
   static void rotate(std::span<const Rotation> rotations, const Matrix<T>& rows) {
-    const Index columns = rows.columns;
-    for (const Rotation& rotation : rotations) {
-      T* p = &rows(rotation.p, 0);
-      T* q = &rows(rotation.q, 0);
-      const auto c = static_cast<T>(rotation.c);
-      const auto s = static_cast<T>(rotation.s);
-      Index at = 0;
-      for (; at + width <= columns; at += width) {
-        const Batch x = Batch::load_unaligned(p + at);
-        const Batch y = Batch::load_unaligned(q + at);
-        xsimd::fma(Batch(c), x, s * y).store_unaligned(p + at);
-        xsimd::fma(Batch(-s), x, c * y).store_unaligned(q + at);
+    if (rotations.empty()) return;
+    Index column = 0;
+    for (; column + 4 * width <= rows.columns; column += 4 * width)
+      rotate_batches<4>(rotations, rows.data + column, rows.row_stride);
+    for (; column + width <= rows.columns; column += width)
+      rotate_batches<1>(rotations, rows.data + column, rows.row_stride);
+    for (const auto& [p, q, c, s] : rotations) {
+      for (Index at = column; at < rows.columns; ++at) {
+        const T x = rows(p, at);
+        rows(p, at) = static_cast<T>(c * x + s * rows(q, at));
+        rows(q, at) = static_cast<T>(c * rows(q, at) - s * x);
       }
-      for (; at < columns; ++at) std::tie(p[at], q[at]) = std::pair(c * p[at] + s * q[at], c * q[at] - s * p[at]);
     }
   }
 
  private:
+  /// Most rotations start from the row on which the one before ended, so that row stays in registers.
+  template <Index count>
+  static void rotate_batches(std::span<const Rotation> rotations, T* rows, Index stride) {
+    std::array<Batch, count> held;
+    Index held_row = rotations.front().p;
+    const auto load = [&]() TWILL_UNROLLED {
+      unroll<count>([&](Index at)
+                        TWILL_UNROLLED { held[at] = Batch::load_unaligned(rows + held_row * stride + at * width); });
+    };
+    const auto store = [&]() TWILL_UNROLLED {
+      unroll<count>([&](Index at) TWILL_UNROLLED { held[at].store_unaligned(rows + held_row * stride + at * width); });
+    };
+    load();
+    for (const Rotation rotation : rotations) {
+      if (rotation.p != held_row) store(), held_row = rotation.p, load();
+      const Batch c(static_cast<T>(rotation.c));
+      const Batch s(static_cast<T>(rotation.s));
+      unroll<count>([&](Index at) TWILL_UNROLLED {
+        const Batch other = Batch::load_unaligned(rows + rotation.q * stride + at * width);
+        xsimd::fma(c, held[at], s * other).store_unaligned(rows + rotation.p * stride + at * width);
+        held[at] = xsimd::fnma(s, held[at], c * other);
+      });
+      held_row = rotation.q;
+    }
+    store();
+  }
+
   template <Index count>
   TWILL_INLINE static void substitute_batches(const Matrix<const T> t, Diagonal diagonal, T* b, Index stride) {
     for (Index row = 0; row < t.rows; ++row) {

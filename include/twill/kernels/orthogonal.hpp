@@ -9,7 +9,8 @@ namespace twill::kernels {
 /// What QR does with a column that is already zero below the diagonal: LAPACK leaves it, and a reflection negates it.
 enum class Triangular { kept, reflected };
 
-/// `a = q r` by Householder reflections. `q` has as many columns as `r` has rows: the lesser side of `a`, or its rows.
+/// `a = q r` by Householder reflections. `r` has as many rows as the lesser side of `a`, or as `a` has. `q` has that
+/// many columns, or none if it is not wanted.
 TWILL_DECL void factor_qr(const Matrix<const double>& a, const Matrix<double>& q, const Matrix<double>& r,
                           Triangular triangular = Triangular::kept);
 

@@ -30,26 +30,48 @@ struct Givens {
   double s = 0;
 };
 
-/// Basis vectors, as rows. Rotations are saved up and applied to a band of columns at a time, which stays in the cache.
+/// Basis vectors under rotation. Rotations are saved up and applied to one band of columns at a time. Each band is
+/// stored by itself, so that it stays in one core's cache.
 class Basis {
  public:
-  explicit Basis(Index size) : rows_(size, size) { rows_.fill_identity(); }
+  /// The vectors are the rows of `rows`, which `finish` brings up to date.
+  explicit Basis(const Matrix<double>& rows)
+      : rows_(rows),
+        width_(std::min<Index>(round_up(rows.columns, 4), 32)),
+        bands_(rows.rows * round_up(rows.columns, width_)) {
+    std::fill_n(bands_.data(), rows.rows * round_up(rows.columns, width_), 0.0);
+    for_each_band([](const Matrix<double>& source, const Matrix<double>& band) { copy_matrix<double>(source, band); });
+  }
 
   void rotate(Index p, Index q, const Givens& by) {
     waiting_.push_back({p, q, by.c, by.s});
-    if (waiting_.size() == 4096) rows();
+    if (waiting_.size() == 16384) apply_waiting();
   }
 
-  const Matrix<double>& rows() {
-    parallel_chunks(rows_.columns, 64, [&](Index begin, Index end) {
-      table<FactorLoops<double>>().rotate(waiting_, rows_.column_range(begin, end - begin));
-    });
-    waiting_.clear();
-    return rows_;
+  void finish() {
+    apply_waiting();
+    for_each_band([](const Matrix<double>& source, const Matrix<double>& band) { copy_matrix<double>(band, source); });
   }
 
  private:
-  Workspace rows_;
+  template <class Body>
+  void for_each_band(const Body& body) const {
+    parallel_chunks(rows_.columns, width_, [&](Index begin, Index end) {
+      body(rows_.column_range(begin, end - begin), {&bands_[begin * rows_.rows], rows_.rows, end - begin, width_});
+    });
+  }
+
+  void apply_waiting() {
+    const auto rotate_rows = table<FactorLoops<double>>().rotate;
+    for_each_band([&](const Matrix<double>&, const Matrix<double>& band) {
+      rotate_rows(waiting_, band.column_range(0, width_));
+    });
+    waiting_.clear();
+  }
+
+  Matrix<double> rows_;
+  Index width_;
+  Scratch<double> bands_;
   std::vector<Rotation> waiting_;
 };
 
@@ -144,12 +166,13 @@ inline void bidiagonal_step(const TwoDiagonals& b, Index first, Index last, Basi
 }
 
 /// Starts a basis from reflections that leave its first axis alone.
-inline void accumulate_after_first(const Matrix<double>& stored, double* taus, Basis& basis) {
+inline void accumulate_after_first(const Matrix<double>& stored, double* taus, const Workspace& basis) {
   const Index rest = stored.rows - 1;
-  Reflections{stored.block(0, 1, rest, rest), taus}.accumulate(basis.rows().block(1, 1, rest, rest));
+  basis.fill_identity();
+  Reflections{stored.block(0, 1, rest, rest), taus}.accumulate(basis.block(1, 1, rest, rest));
 }
 
-inline void tridiagonalise(const Matrix<double>& a, const TwoDiagonals& t, Basis& basis) {
+inline void tridiagonalise(const Matrix<double>& a, const TwoDiagonals& t, const Workspace& basis) {
   const Scratch<double> taus(a.rows);
   const Workspace vwv(3, a.rows);
   for (Index k = 0; k + 1 < a.rows; ++k) {
@@ -172,7 +195,8 @@ inline void tridiagonalise(const Matrix<double>& a, const TwoDiagonals& t, Basis
   accumulate_after_first(a, taus.data(), basis);
 }
 
-inline void bidiagonalise(const Matrix<double>& a, const TwoDiagonals& b, Basis& left, Basis& right) {
+inline void bidiagonalise(const Matrix<double>& a, const TwoDiagonals& b, const Workspace& left,
+                          const Workspace& right) {
   const Workspace columns(a.rows, a.rows);
   const Workspace taus(2, a.rows);
   std::fill_n(columns.data, a.rows * a.rows, 0.0);
@@ -187,7 +211,8 @@ inline void bidiagonalise(const Matrix<double>& a, const TwoDiagonals& b, Basis&
     b.e[k] = a(k, k + 1);
     reflect(&a(k, k + 1), taus(1, k), a.block(k + 1, k + 1, rest, rest));
   }
-  Reflections{columns, &taus(0, 0)}.accumulate(left.rows());
+  left.fill_identity();
+  Reflections{columns, &taus(0, 0)}.accumulate(left);
   accumulate_after_first(a, &taus(1, 0), right);
 }
 
@@ -231,12 +256,13 @@ TWILL_DECL void factor_qr(const Matrix<const double>& a, const Matrix<double>& q
   const Scratch<double> taus(count);
   const detail::Reflections reflections{columns, taus.data()};
   reflections.triangularise();
+  copy_matrix<double>(columns.column_range(0, r.rows).transposed(), r);
+  for (Index row = 0; row < r.rows; ++row) std::fill_n(&r(row, 0), std::min(row, r.columns), 0.0);
+  if (q.columns == 0) return;
+
   const detail::Workspace basis(q.columns, q.rows);
   basis.fill_identity();
   reflections.part(0, count).accumulate(basis);
-
-  copy_matrix<double>(columns.column_range(0, r.rows).transposed(), r);
-  for (Index row = 0; row < r.rows; ++row) std::fill_n(&r(row, 0), std::min(row, r.columns), 0.0);
   for (Index row = 0; row < std::min(count, a.rows - 1) && triangular == Triangular::reflected; ++row) {
     if (taus[row] != 0 || r(row, row) == 0) continue;
     detail::copy_row(r, row, -1, r, row);
@@ -254,11 +280,12 @@ TWILL_DECL void factor_symmetric(const Matrix<const double>& a, double* values, 
     return;
   }
   const detail::TwoDiagonals t(a.rows);
-  detail::Basis basis(a.rows);
-  detail::tridiagonalise(work, t, basis);
+  const detail::Workspace found(a.rows, a.rows);
+  detail::tridiagonalise(work, t, found);
+  detail::Basis basis(found);
   t.iterate("eigh", [&](Index first, Index last) { detail::tridiagonal_step(t, first, last, basis); });
+  basis.finish();
 
-  const Matrix<double>& found = basis.rows();
   for (Index rank = 0; const Index at : detail::order_by(a.rows, [&](Index k) { return t.d[k]; })) {
     values[rank] = t.d[at] * scale;
     detail::copy_row(found, at, detail::leading_sign(found, at), work, rank++);
@@ -284,13 +311,15 @@ TWILL_DECL void factor_singular(const Matrix<const double>& a, const Matrix<doub
     return;
   }
   const detail::TwoDiagonals b(size);
-  detail::Basis left(size);
-  detail::Basis right(size);
-  detail::bidiagonalise(work, b, left, right);
+  const detail::Workspace lefts(size, size);
+  const detail::Workspace rights(size, size);
+  detail::bidiagonalise(work, b, lefts, rights);
+  detail::Basis left(lefts);
+  detail::Basis right(rights);
   b.iterate("svd", [&](Index first, Index last) { detail::bidiagonal_step(b, first, last, left, right); });
+  left.finish();
+  right.finish();
 
-  const Matrix<double>& lefts = left.rows();
-  const Matrix<double>& rights = right.rows();
   for (Index rank = 0; const Index at : detail::order_by(size, [&](Index k) { return -std::abs(b.d[k]); })) {
     const double sign = detail::leading_sign(rights, at);
     values[rank] = std::abs(b.d[at]) * scale;

@@ -18,7 +18,10 @@ namespace detail {
 template <class T>
 inline constexpr Index product_task_work = (1 << 21) / sizeof(T);
 
-/// The same for the elements of a matrix that meets a vector.
+/// Storing an element of the result costs about as much as this many of them.
+inline constexpr Index store_work = 6;
+
+/// The elements of a matrix, where it meets a vector, that pay for a task.
 inline constexpr Index matvec_task_work = 1 << 15;
 
 template <class T>
@@ -51,13 +54,16 @@ struct Product {
   }
 };
 
-template <class T>
-void multiply_elementwise(const Product<T>& p) {
-  for (Index row = 0; row < p.rows(); ++row) {
-    for (Index column = 0; column < p.columns(); ++column) {
+/// For so few elements that choosing a better path would take longer.
+template <Index depth, class T>
+void multiply_elementwise(const Product<T>& product) {
+  const auto [a, b, c, update] = product;
+  for (Index row = 0; row < c.rows; ++row) {
+    for (Index column = 0; column < c.columns; ++column) {
       T sum = 0;
-      for (Index step = 0; step < p.depth(); ++step) sum += p.a(row, step) * p.b(step, column);
-      apply_update(p.c(row, column), sum, p.update);
+#pragma GCC unroll 4
+      for (Index step = 0; step < depth; ++step) sum += a(row, step) * b(step, column);
+      apply_update(c(row, column), sum, update);
     }
   }
 }
@@ -137,10 +143,11 @@ struct Blocking {
 };
 
 /// Blocks are as large as the cache allows, and then cut across their longer side until every thread has its share.
-/// Where they end does not change any element's sum.
+/// Shallow products are cut between rows, as the operations around them are. Where they end does not change any
+/// element's sum.
 template <class T>
 Blocking choose_blocks(const Product<T>& p, Index step, Index tile_columns) {
-  const double work = static_cast<double>(p.rows() * p.columns()) * static_cast<double>(p.depth());
+  const double work = static_cast<double>(p.rows() * p.columns()) * static_cast<double>(p.depth() + store_work);
   const auto worthwhile = static_cast<Index>(std::min(work / product_task_work<T>, 1e6));
   const Index threads = std::clamp<Index>(worthwhile, 1, thread_count());
   const Index wanted = threads == 1 ? 1 : threads * std::clamp<Index>(worthwhile / threads / 64, 1, 8);
@@ -148,7 +155,7 @@ Blocking choose_blocks(const Product<T>& p, Index step, Index tile_columns) {
   Index down = 1;
   Index across = divide_up(p.columns(), std::min<Index>(p.block_elements / step, 2048));
   while (down * across < wanted || (down * across % threads != 0 && down * across < 4 * threads)) {
-    ++(p.rows() / down >= p.columns() / across ? down : across);
+    ++(p.rows() / down >= std::min(p.columns() / across, 4 * (p.depth() + tile_rows)) ? down : across);
   }
   return {round_up(divide_up(p.rows(), down), tile_rows), round_up(divide_up(p.columns(), across), tile_columns)};
 }
@@ -158,7 +165,7 @@ template <class T>
 void multiply_by_tiles(const Product<T>& p) {
   const ProductLoops<T>& loops = table<ProductLoops<T>>();
   const bool in_rows = p.b.column_stride == 1;
-  if (p.depth() <= p.block_depth && p.rows() * p.columns() < 2 * product_task_work<T> / p.depth()) {
+  if (p.depth() <= p.block_depth && p.rows() * p.columns() < 2 * product_task_work<T> / (p.depth() + store_work)) {
     const bool in_place = in_rows && (p.columns() & (loops.lanes - 1)) == 0 && p.depth() * p.b.row_stride <= 4096;
     if (in_place) return loops.multiply_panels(p.a, panels_in_place(loops, p.b), p.c, p.update);
   }
@@ -239,7 +246,13 @@ template <class T>
 void multiply(const Matrix<const T>& a, const Matrix<const T>& b, const Matrix<T>& c, Update update) {
   const detail::Product<T> p{a, b, c, update};
   if (c.rows == 0 || c.columns == 0) return;
-  if (p.depth() == 0 || (p.depth() < 8 && c.rows * c.columns * p.depth() < 48)) return detail::multiply_elementwise(p);
+  if (p.depth() <= 4 && c.rows * c.columns * p.depth() < 48) {
+    using detail::multiply_elementwise;
+    static constexpr std::array by_depth{multiply_elementwise<0, T>, multiply_elementwise<1, T>,
+                                         multiply_elementwise<2, T>, multiply_elementwise<3, T>,
+                                         multiply_elementwise<4, T>};
+    return by_depth[static_cast<std::size_t>(p.depth())](p);
+  }
   const Index parts = detail::depth_parts(p);
   parts > 1 ? detail::multiply_in_parts(p, parts) : detail::multiply_by_shape(p);
 }

@@ -18,8 +18,9 @@ void scan(Scan kind, const T* in, T* out, Runs runs);
 template <class T>
 void argscan(Scan kind, const T* in, std::int32_t* out, Runs runs);
 
-/// `out[i] = a[i] * out[i - 1] + b[i]` along each run, which starts with `b[0]`.
+/// `out[i] = a[i] * out[i - 1] + b[i]` along each run, which starts with `b[0]`. Or its adjoint in `b`, which runs
+/// backwards: `out[i] = a[i + 1] * out[i + 1] + b[i]`.
 template <class T>
-void recur(const T* a, const T* b, T* out, Runs runs);
+void recur(const T* a, const T* b, T* out, Runs runs, bool backwards);
 
 }  // namespace twill::kernels

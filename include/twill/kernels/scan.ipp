@@ -77,13 +77,19 @@ void argscan(Scan kind, const T* in, std::int32_t* out, Runs runs) {
 }
 
 template <class T>
-void recur(const T* a, const T* b, T* out, Runs runs) {
+void recur(const T* a, const T* b, T* out, Runs runs, bool backwards) {
   const Index block = runs.length * runs.inner;
+  const Index step = backwards ? -runs.inner : runs.inner;
   if (runs.elements() == 0) return;
-  parallel_chunks(runs.outer, divide_up(detail::scan_task_elements, block), [&](Index begin, Index end) {
-    for (Index start = begin * block; start < end * block; start += block) {
-      std::copy_n(b + start, runs.inner, out + start);
-      for (Index at = start + runs.inner; at < start + block; ++at) out[at] = a[at] * out[at - runs.inner] + b[at];
+  parallel_chunks(runs.outer, divide_up(detail::scan_task_elements, block), [=](Index begin, Index end) {
+    for (Index outer = begin; outer < end; ++outer) {
+      Index row = outer * block + (backwards ? block - runs.inner : 0);
+      std::copy_n(b + row, runs.inner, out + row);
+      for (Index done = 1; done < runs.length; ++done, row += step) {
+        const T* factors = a + std::max(row, row + step);
+        for (Index at = 0; at < runs.inner; ++at)
+          out[row + step + at] = factors[at] * out[row + at] + b[row + step + at];
+      }
     }
   });
 }

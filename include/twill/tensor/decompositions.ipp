@@ -172,12 +172,13 @@ struct Svd {
 
 /// For no fewer rows than columns. Golub and Pereyra's rule needs no gaps between the singular values.
 struct PseudoInverse {
+  Index equations;  // The more there are, the more rounding the singular values hold.
+
   Tensor compute(Inputs in) const {
     const auto [u, s, vt] = svd(in[0]);
-    const double epsilon = in[0].dtype() == DType::f64 ? 0x1p-52 : 0x1p-23;
-    const Tensor negligible =
-        less_equal(s, narrow(s, s.rank() - 1, 0, 1) * (epsilon * static_cast<double>(rows_of(in[0]))));
-    return matmul(transposed(vt) * as_row(where(negligible, 0.0, 1.0 / s)), transposed(u));
+    const double tolerance = (in[0].dtype() == DType::f64 ? 0x1p-52 : 0x1p-23) * static_cast<double>(equations);
+    const Tensor inverses = where(less_equal(s, narrow(s, s.rank() - 1, 0, 1) * tolerance), 0.0, 1.0 / s);
+    return matmul(transposed(vt) * as_row(inverses), transposed(u));
   }
 
   Tensor forward(const Call& call, Inputs tangents) const {
@@ -208,7 +209,21 @@ struct PseudoInverse {
 
 inline Tensor pseudo_inverse(const Tensor& a) {
   if (rows_of(a) < columns_of(a)) return transposed(pseudo_inverse(transposed(a)));
-  return a.size() == 0 ? transposed(a) : apply(PseudoInverse{}, a);
+  return a.size() == 0 ? transposed(a) : apply(PseudoInverse{rows_of(a)}, a);
+}
+
+/// With no derivative to follow, a tall system is first made square: by the `r` of `a` and `b` side by side.
+inline Tensor least_squares(const Tensor& a, const Tensor& b) {
+  const Index unknowns = columns_of(a);
+  const Index width = unknowns + columns_of(b);
+  if (a.is_traced() || b.is_traced() || a.rank() > 2 || b.rank() > 2 || unknowns == 0 || rows_of(a) < 2 * width) {
+    return matmul(pseudo_inverse(a), b);
+  }
+  const Tensor both = concat(std::array{a, b}, 1).to(DType::f64);
+  Tensor r = Tensor::uninitialized({width, width});
+  kernels::factor_qr({both.data<double>(), rows_of(a), width}, {}, {r.mutable_data<double>(), width, width});
+  const Tensors sides = split(narrow(r, 0, 0, unknowns).to(a.dtype()), {unknowns, columns_of(b)}, 1);
+  return matmul(apply(PseudoInverse{rows_of(a)}, sides[0]), sides[1]);
 }
 
 }  // namespace detail::algebra
@@ -241,8 +256,7 @@ TWILL_DECL std::array<Tensor, 3> svd(const Tensor& a) {
 
 TWILL_DECL Tensor lstsq(const Tensor& a, const Tensor& b) {
   using namespace detail::algebra;
-  return solve_system("lstsq", check_matrices("lstsq", a), b,
-                      [](const Tensor& m, const Tensor& y) { return matmul(pseudo_inverse(m), y); });
+  return solve_system("lstsq", check_matrices("lstsq", a), b, least_squares);
 }
 
 }  // namespace twill

@@ -200,6 +200,9 @@ inline Term contract_pair(const Contraction& contraction, const Term& first, con
   const Labels rows = labels_in(a.labels, ~shared);
   const Labels columns = labels_in(b.labels, ~shared);
 
+  if (rows.empty() && columns.empty() && !batch.empty()) {  // Many short sums are faster fused than as products.
+    return summed_to({a.tensor * b.in_order(a.labels), a.labels}, kept);
+  }
   const Labels labels = batch + rows + columns;
   const Shape shape = contraction.shape_of(labels);
   check_fits("einsum", shape, a.tensor.dtype());

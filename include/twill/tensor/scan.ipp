@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "twill/kernels/scan.hpp"
+#include "twill/tensor/create.hpp"
 #include "twill/tensor/gather.hpp"
 #include "twill/tensor/operation.hpp"
 #include "twill/tensor/rearrange.hpp"
@@ -27,8 +28,10 @@ inline Tensor accumulated(kernels::Scan kind, const Tensor& tensor, Index axis) 
 
 /// Each element's predecessor along an axis, with `first` before the first.
 inline Tensor predecessors(const Tensor& tensor, Index axis, double first) {
-  const Shape none = Shape::filled(tensor.rank(), 0);
-  return narrow(pad(tensor, none.with(axis, 1), none, first), axis, 0, tensor.shape()[axis]);
+  const Index length = tensor.shape()[axis];
+  if (length == 0) return tensor;
+  return concat(
+      std::array{fill(first, tensor.shape().with(axis, 1), tensor.dtype()), narrow(tensor, axis, 0, length - 1)}, axis);
 }
 
 struct Cumsum {
@@ -46,34 +49,35 @@ struct Cumsum {
 /// divides, and so is exact with zeros.
 struct Recurrence {
   Index axis;
+  bool is_adjoint = false;
 
   Tensor compute(Inputs in) const {
     const DType lane = accumulator_dtype(promote(in[0].dtype(), in[1].dtype()));
     Tensor result = Tensor::uninitialized(in[0].shape(), lane);
     with_lane_type(lane, [&]<class T>(T) {
       kernels::recur(in[0].to(lane).data<T>(), in[1].to(lane).data<T>(), result.mutable_data<T>(),
-                     runs_along(in[0].shape(), axis));
+                     runs_along(in[0].shape(), axis), is_adjoint);
     });
     return result;
   }
 
   Tensor forward(const Call& call, Inputs tangents) const {
-    const Tensor through_a = tangents[0] ? tangents[0] * predecessors(call.output, axis, 0) : Tensor();
+    if (!tangents[0]) return apply(*this, call[0], tangents[1]);
+    const Tensor through_a = is_adjoint ? flip(predecessors(flip(tangents[0] * call.output, axis), axis, 0), axis)
+                                        : tangents[0] * predecessors(call.output, axis, 0);
     return apply(*this, call[0], add_present(through_a, tangents[1]));
   }
 
-  /// The cotangent of `b`: the same recurrence, from the other end.
-  Tensor adjoint(const Tensor& a, const Tensor& g) const {
-    return flip(apply(*this, predecessors(flip(a, axis), axis, 0), flip(g, axis)), axis);
-  }
-
   void backward(const Call& call, const Tensor& g, Gradients& to) const {
-    const Tensor carried = adjoint(call[0], g);
-    if (to.wants(0)) to.add(0, carried * predecessors(call.output, axis, 0));
+    const Tensor carried = apply(Recurrence{axis, !is_adjoint}, call[0], g);
+    if (to.wants(0)) {
+      to.add(0,
+             is_adjoint ? call.output * predecessors(carried, axis, 0) : carried * predecessors(call.output, axis, 0));
+    }
     if (to.wants(1)) to.add(1, carried);
   }
 
-  Tensor batch(const Batch& in) const { return apply(Recurrence{axis + 1}, in.spread(0), in.spread(1)); }
+  Tensor batch(const Batch& in) const { return apply(Recurrence{axis + 1, is_adjoint}, in.spread(0), in.spread(1)); }
 };
 
 struct Cumprod {
@@ -86,7 +90,7 @@ struct Cumprod {
   }
 
   void backward(const Call& call, const Tensor& g, Gradients& to) const {
-    to.add(0, Recurrence{axis}.adjoint(call[0], g) * predecessors(call.output, axis, 1));
+    to.add(0, apply(Recurrence{axis, true}, call[0], g) * predecessors(call.output, axis, 1));
   }
 
   Tensor batch(const Batch& in) const { return cumprod(in[0], axis + 1); }

@@ -194,16 +194,31 @@ struct Cofactors {
   Tensor batch(const Batch& in) const { return apply(*this, in[0]); }
 };
 
+/// The exponents are added apart, since the running product may leave the range of floats although the whole does not.
+template <class T>
+T determinant_from(const Matrix<const T>& factors) {
+  double product = factors(factors.columns + 1, 0);
+  int exponent = 0;
+  for (Index at = 0; at < factors.columns; ++at) {
+    int own = 0;
+    int carried = 0;
+    product = std::frexp(product * std::frexp(factors(at, at), &own), &carried);
+    exponent += own + carried;
+  }
+  return static_cast<T>(std::ldexp(product, exponent) + 0.0);
+}
+
 struct Determinant {
   Tensor compute(Inputs in) const {
+    const Shape batch = batch_of(in[0]);
     const Tensor factors = apply(LuFactors{"det", false}, in[0]);
-    const Tensor pivots = pivots_of(factors);
-    const Tensor product = prod(pivots, {-1});
-
-    // The running product may leave the range of floats although the whole does not.
-    const Tensor by_logarithms = prod(sign(pivots), {-1}) * exp(sum(log(abs(pivots)), {-1}));
-    const Tensor is_in_range = greater(abs(product), 0.0) * equal(product - product, 0.0);
-    return parity_of(factors) * where(is_in_range, product, by_logarithms) + zeros({}, product.dtype());
+    return with_lane_type(factors.dtype(), [&]<class T>(T) {
+      const MatrixStack<T> stack(factors, batch);
+      return map_matrices<T>(batch, {}, 0, "det", {}, [&](Index index, T* out) {
+        *out = determinant_from(stack[index]);
+        return true;
+      });
+    });
   }
 
   Tensor forward(const Call& call, Inputs tangents) const {
