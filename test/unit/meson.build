@@ -1,8 +1,11 @@
 # Each NAME is NAME_test.cpp, and becomes a program of its own.
 unit_tests = [
   'abi',
+  'boosted_trees',
   'factor',
   'kernels',
+  'save_file',
+  'table',
   'thread_pool',
   'verifier',
   'derivatives',

@@ -117,7 +117,7 @@ inline std::string magnitude_text(const FormatSpec& spec, double magnitude) {
   const auto format = is_among(spec.type, "eE") ? std::chars_format::scientific : std::chars_format::fixed;
   std::string text = is_among(spec.type, "eEfF%") ? digits_of(magnitude, format, spec.precision.value_or(6))
                                                   : general_text(spec, magnitude);
-  if (spec.is_alternate && text.find('.') == nowhere) text.insert(std::min(text.find('e'), text.size()), ".");
+  if (spec.is_alternate && text.find('.') == nowhere) text.insert(std::ranges::find(text, 'e'), '.');
   return text;
 }
 

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <limits>
 #include <span>
 #include <string>
@@ -79,17 +80,28 @@ class Filler {
 
   void read_row(const Row& row, std::int64_t position, TextCells& cells) const {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-      const std::string_view text = row.cells[column].text;
+      const Cell& cell = row.cells[column];
       if (const auto style = plan_.style(column)) {
-        columns_[column].numbers[position * columns_[column].stride] = number_in(text, *style);
+        columns_[column].numbers[position * columns_[column].stride] = number_in(cell, *style);
       } else {
-        cells.bytes += text;
-        cells.sizes.push_back(text.size());
+        cells.bytes += cell.text;
+        cells.sizes.push_back(cell.text.size());
       }
     }
   }
 
-  double number_in(std::string_view text, Style style) const {
+  double number_in(const Cell& cell, Style style) const {
+    const SimpleNumber& simple = cell.simple;
+    if (simple && (simple.mark() == 0 || simple.mark() == static_cast<char>(style))) {
+      if (simple.is_short()) return simple.value();
+      double x = 0;
+      const auto [stop, fault] = std::from_chars(cell.text.begin(), cell.text.end(), x);
+      if (stop == cell.text.end() && fault == std::errc()) return x;
+    }
+    return number_in(cell.text, style);
+  }
+
+  [[gnu::noinline]] double number_in(std::string_view text, Style style) const {
     if (const auto x = numerals_.read(text, style)) return *x;
     if (!is_missing(text)) source_.bytes().fail_changed();
     return std::numeric_limits<double>::quiet_NaN();

@@ -47,42 +47,6 @@ inline bool is_formula(std::string_view text) {
   return first != nowhere && std::string_view("=+-@\t\r").find(text[first]) != nowhere;
 }
 
-/// Nearly every number in a large file has this form: an optional minus, digits, and perhaps one mark among them.
-struct SimpleNumber {
-  static std::optional<SimpleNumber> scan(std::string_view text) {
-    SimpleNumber number;
-    const char* at = text.data();
-    const char* const end = at + text.size();
-    const auto take_digits = [&] {
-      const char* const first = at;
-      for (; at < end && is_digit(*at); ++at) number.digits = 10 * number.digits + static_cast<unsigned>(*at - '0');
-      return static_cast<std::size_t>(at - first);
-    };
-    number.is_negative = text.starts_with('-');
-    at += number.is_negative ? 1 : 0;
-    number.whole_digits = take_digits();
-    if (at < end && (*at == '.' || *at == ',')) {
-      number.mark = *at++;
-      number.decimals = take_digits();
-    }
-    return at == end && number.whole_digits > 0 ? std::optional(number) : std::nullopt;
-  }
-
-  /// The value, if one division of exact numbers gives it, which then is rounded correctly.
-  std::optional<double> value(Style style) const {
-    static constexpr std::array powers{1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    if (whole_digits + decimals > powers.size() || (mark != 0 && mark != static_cast<char>(style))) return std::nullopt;
-    const double magnitude = static_cast<double>(static_cast<std::int64_t>(digits)) / powers[decimals];
-    return magnitude * (1 - 2 * static_cast<int>(is_negative));
-  }
-
-  std::uint64_t digits = 0;
-  std::size_t whole_digits = 0;
-  std::size_t decimals = 0;
-  char mark = 0;
-  bool is_negative = false;
-};
-
 /// Reads numbers as a file with a given separator may spell them.
 class Numerals {
  public:
@@ -97,9 +61,6 @@ class Numerals {
   }
 
   std::optional<double> read(std::string_view text, Style style) const {
-    if (const auto simple = SimpleNumber::scan(text)) {
-      if (const auto x = simple->value(style)) return x;
-    }
     if (!may_start_number(text)) return std::nullopt;
     if (style == Style::Point || text.find('.') == nowhere) {
       if (const auto x = parse_float(text)) return x;
@@ -114,7 +75,7 @@ class Numerals {
   bool is_dressed_number(std::string_view text) const {
     constexpr std::array<std::string_view, 17> ornaments{"R$", "$", "€", "£", "¥", "₹", "₩",      "₽",   "¢",
                                                          "%",  "(", ")", "[", "]", " ", "\u00a0", "\u202f"};
-    if (std::ranges::none_of(text, is_digit)) return false;
+    if (std::ranges::none_of(text, is_digit) || (is_digit(text.front()) && is_digit(text.back()))) return false;
     if (!take(text, "-")) take(text, unicode_minus);
     const std::size_t dressed = text.size();
     for (std::size_t before = 0; before != text.size();) {
@@ -129,8 +90,12 @@ class Numerals {
  private:
   static constexpr std::string_view unicode_minus = "\u2212";
 
+  /// Turns away words, dates and times at little cost.
   static bool may_start_number(std::string_view text) {
-    return !text.empty() && (is_digit(text.front()) || std::string_view("+-.,iI\xe2").find(text.front()) != nowhere);
+    if (const std::size_t digits = leading_digits(text); digits > 0) {
+      return digits == text.size() || (text[digits] != '-' && text[digits] != '/' && text[digits] != ':');
+    }
+    return !text.empty() && std::string_view("+-.,iI\xe2").find(text.front()) != nowhere;
   }
 
   static std::size_t leading_digits(std::string_view text) {

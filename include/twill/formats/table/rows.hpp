@@ -5,12 +5,12 @@
 #include <array>
 #include <cstdint>
 #include <deque>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "twill/formats/table/cells.hpp"
+#include "twill/formats/table/simple_number.hpp"
 #include "twill/formats/utf8.hpp"
 #include "twill/support/error.hpp"
 
@@ -31,6 +31,7 @@ struct Cell {
   std::string_view text;
   std::int64_t line = 0;
   bool is_quoted = false;
+  SimpleNumber simple = {};  ///< may be empty even if the text is one
 
   bool is_filled() const { return is_quoted || !text.empty(); }
 };
@@ -38,8 +39,9 @@ struct Cell {
 struct Row {
   /// The position of the last filled cell.
   std::size_t width() const {
-    return static_cast<std::size_t>(cells.rend() -
-                                    std::find_if(cells.rbegin(), cells.rend(), std::mem_fn(&Cell::is_filled)));
+    std::size_t count = cells.size();
+    while (count > 0 && !cells[count - 1].is_filled()) --count;
+    return count;
   }
 
   std::int64_t line() const { return cells.front().line; }
@@ -56,10 +58,14 @@ struct Dialect {
   std::size_t tagged_row_cells = 0;
 };
 
-/// Whether a line, from its first character that is not blank, starts as a comment does.
+/// Whether a line, from its first character that is not blank, starts as a comment does. A spreadsheet's error
+/// values start with `#` too, and their rows must not vanish.
 inline bool starts_comment(std::string_view line) {
-  return take(line, "#") && !line.starts_with(',') && !line.starts_with(';') &&
-         !equals_in_any_case(line.substr(0, 3), "n/a");
+  constexpr std::array<std::string_view, 9> cell_starts{",",    ";",     "n/a",  "div/0!", "value!",
+                                                        "ref!", "name?", "num!", "null!"};
+  return take(line, "#") && std::ranges::none_of(cell_starts, [&](std::string_view start) {
+           return equals_in_any_case(line.substr(0, start.size()), start);
+         });
 }
 
 /// The first byte of the next line, given that of a line end.
@@ -103,7 +109,8 @@ class RowReader {
         go_to(start);
         return false;
       }
-      at_ = after_line_end(std::find_if(at_, end_, is_line_end));
+      while (!is_line_end(*at_)) ++at_;
+      at_ = after_line_end(at_);
       ++line_;
       if (line == Line::Cells && row.width() > 0) return true;
     }
@@ -152,14 +159,16 @@ class RowReader {
     if (!row.unescaped.empty()) row.unescaped.clear();
     do {
       skip_padding();
+      Cell& cell = row.cells.emplace_back();
+      cell.line = line_;
       if (*at_ != '"') {
-        read_bare(row);
-      } else if (!read_quoted(row)) {
+        read_bare(cell);
+      } else if (!read_quoted(row, cell)) {
         return Line::Unfinished;
       }
     } while (take_separator());
     row.text = {start, at_};
-    if (row.cells.size() == 1 && !row.cells.front().is_quoted) split_numbers(row);
+    if (row.cells.size() == 1 && !row.cells.front().is_quoted && !row.cells.front().simple) split_numbers(row);
     return Line::Cells;
   }
 
@@ -170,16 +179,17 @@ class RowReader {
     return true;
   }
 
-  void read_bare(Row& row) {
+  TWILL_INLINE void read_bare(Cell& cell) {
     const char* const start = at_;
-    const char* end = start;
+    const char* end = cell.simple.scan(start, end_, dialect_.separator);
+    if (!ends_cell(*end)) cell.simple.clear();
     while (!ends_cell(*end)) ++end;
     at_ = end;
     while (end > start && is_blank(end[-1])) --end;
-    row.cells.push_back({{start, end}, line_});
+    cell.text = {start, static_cast<std::size_t>(end - start)};
   }
 
-  bool read_quoted(Row& row) {
+  bool read_quoted(Row& row, Cell& cell) {
     const std::string_view rest(at_ + 1, end_);
     std::size_t close = rest.find('"');
     const std::size_t first_quote = close;
@@ -188,7 +198,6 @@ class RowReader {
     if (close == nowhere) refuse(row, "the quote is never closed: ", rest);
 
     std::string_view text = rest.substr(0, close);
-    const std::int64_t first_line = line_;
     if (std::ranges::any_of(text, is_line_end)) line_ += count_line_ends(text);
     at_ = rest.data() + close + 1;
     while (!ends_cell(*at_) && is_blank(*at_)) ++at_;
@@ -196,12 +205,14 @@ class RowReader {
 
     if (first_quote < close) text = row.unescaped.emplace_back(with_single_quotes(text));
     if (text.starts_with('\'') && is_formula(text)) text.remove_prefix(1);
-    row.cells.push_back({text, first_line, true});
+    if (cell.simple.scan(rest.data(), end_, no_separator) != rest.data() + close) cell.simple.clear();
+    cell.text = text;
+    cell.is_quoted = true;
     return true;
   }
 
   [[noreturn]] void refuse(const Row& row, std::string_view cause, std::string_view cell) const {
-    throw Fault{line_, row.cells.size() + 1, join_text(cause, '"', excerpt(cell))};
+    throw Fault{line_, row.cells.size(), join_text(cause, '"', excerpt(cell))};
   }
 
   static std::string with_single_quotes(std::string_view doubled) {

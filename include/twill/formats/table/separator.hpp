@@ -17,7 +17,8 @@ inline constexpr std::string_view separators = "\t;|,";
 /// The X of a line `sep=X`, which a spreadsheet may have padded with more of them.
 inline std::optional<char> declared_separator(std::string_view line) {
   if (!take(line, "sep=") || line.empty() || line.find_first_not_of(line.front()) != nowhere) return std::nullopt;
-  return line.front() == '"' ? std::nullopt : std::optional(line.front());
+  const bool is_part_of_cells = is_digit(line.front()) || line.front() == '-' || line.front() == '"';
+  return is_part_of_cells ? std::nullopt : std::optional(line.front());
 }
 
 /// Counts the lines that each separator would cut.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,8 +18,11 @@ namespace twill::detail::table {
 
 /// How many cells of a column are of some kind, and the first of them.
 struct Sightings {
-  void add(const Cell& cell) {
-    if (count++ > 0) return;
+  TWILL_INLINE void add(const Cell& cell) {
+    if (count++ == 0) remember(cell);
+  }
+
+  [[gnu::noinline]] void remember(const Cell& cell) {
     line = cell.line;
     text = excerpt(cell.text);
   }
@@ -34,16 +38,18 @@ struct Sightings {
 };
 
 struct ColumnSurvey {
-  void add(const Cell& cell, const Numerals& numerals) {
-    const auto simple = SimpleNumber::scan(cell.text);
+  TWILL_INLINE void add(const Cell& cell, const Numerals& numerals) {
     has_quoted_cell |= cell.is_quoted;
-    if (!simple && is_missing(cell.text)) return;
+    if (!cell.simple) return add_other(cell, numerals);
     has_bare_value |= !cell.is_quoted;
-    if (!simple) return add_other(cell, numerals);
-
     has_number = true;
-    const bool may_group = simple->decimals == 3 && simple->whole_digits <= 3 && cell.text[simple->is_negative] != '0';
-    if (simple->mark != 0) may_group ? add_ambiguous(cell) : (simple->mark == '.' ? not_comma : not_point).add(cell);
+    if (cell.simple.mark() == 0) return;
+
+    const bool has_comma = cell.simple.mark() == ',';
+    const bool is_ambiguous = cell.simple.may_be_grouped();
+    has_ambiguous_comma |= has_comma && is_ambiguous;
+    const std::array kinds{has_comma ? &not_point : &not_comma, &ambiguous};
+    kinds[is_ambiguous ? 1 : 0]->add(cell);
   }
 
   void append(const ColumnSurvey& later, std::int64_t lines_before) {
@@ -74,17 +80,17 @@ struct ColumnSurvey {
   bool has_bare_value = false;
 
  private:
-  void add_ambiguous(const Cell& cell) {
-    ambiguous.add(cell);
-    has_ambiguous_comma |= std::ranges::count(cell.text, ',') > 0;
-  }
-
   void add_other(const Cell& cell, const Numerals& numerals) {
+    if (is_missing(cell.text)) return;
+    has_bare_value |= !cell.is_quoted;
     const auto with_point = numerals.read(cell.text, Style::Point);
     const auto with_comma = numerals.read(cell.text, Style::Comma);
     if (!with_point) not_point.add(cell);
     if (!with_comma) not_comma.add(cell);
-    if (with_point && with_comma && *with_point != *with_comma) add_ambiguous(cell);
+    if (with_point && with_comma && *with_point != *with_comma) {
+      ambiguous.add(cell);
+      has_ambiguous_comma |= cell.text.find(',') != nowhere;
+    }
     has_number = has_number || with_point || with_comma || numerals.is_dressed_number(cell.text);
   }
 };
@@ -107,7 +113,7 @@ struct Survey {
     if (row.cells.size() != head.first_cells && !first_odd_row) first_odd_row = {row.line(), row.cells.size()};
     is_all_quoted = is_all_quoted && std::ranges::all_of(row.cells, &Cell::is_quoted);
     looks_like_one_column = looks_like_one_column && looks_like_one_number(row);
-    has_tagged_row = has_tagged_row || starts_comment(row.text);
+    has_tagged_row = has_tagged_row || (row.text.starts_with('#') && starts_comment(row.text));
     starts_with_number = starts_with_number || numerals.is_number(row.cells.front().text);
   }
 
