@@ -170,12 +170,13 @@ inline std::string_view kind_of(const Value& value) {
   }
 }
 
-/// What tells a function, a builtin or an opaque value from others of its kind.
+/// What tells a function, a builtin, a case or an opaque value from others of its kind.
 inline std::string label_of(const Value& value) {
   if (const Closure* closure = value.get_if<Closure>()) {
     return join_text(closure->prototype->name(), "/", closure->prototype->parameter_names().size());
   }
   if (const Native* native = value.get_if<Native>()) return native->name;
+  if (const auto id = case_of(value)) return std::string(case_name(*id));
   return value.is<Opaque>() ? std::string(value.as<Opaque>().data->label()) : "";
 }
 
