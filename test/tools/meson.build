@@ -1,0 +1,8 @@
+tool_environment = {
+  'TWILL': twill.full_path(),
+  'TWILL_HAS_LIBEDIT': libedit.found().to_string(),
+  'PYTHONDONTWRITEBYTECODE': '1',
+}
+foreach name : ['command_line', 'editor', 'format', 'language_server', 'packages', 'repl']
+  test(name, python, args: files(name + '_test.py'), env: tool_environment, depends: twill, suite: 'tools', timeout: 600)
+endforeach
