@@ -4,6 +4,7 @@ here = meson.current_source_dir()
 add_test_setup('quick', exclude_suites: 'slow', is_default: true)
 
 subdir('unit')
+subdir('tools')
 if get_option('fuzzers')
   subdir('fuzz')
 endif
