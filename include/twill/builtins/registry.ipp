@@ -34,6 +34,7 @@ namespace twill {
   FAMILY(meta) \
   FAMILY(installation) \
   FAMILY(line_editor) \
+  FAMILY(nan_trap) \
   FAMILY(tensors) \
   FAMILY(elementwise) \
   FAMILY(reductions) \
