@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdio>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -37,22 +38,38 @@ inline std::string report_line(const Location& where, std::string_view text) {
   return join_text(where.unit.name(), ":", line, ": ", text, "\n");
 }
 
-/// The exit status of `work`. What escapes it is a fault that no front end was there to show, so the report is plain.
+/// What escapes the tools is a fault that no front end was there to show, so the report is plain.
+inline std::string report_on(const std::exception& fault) {
+  const auto* error = dynamic_cast<const RuntimeError*>(&fault);
+  if (error == nullptr || std::ferror(stdout) != 0) return join_text("twill: ", fault.what(), "\n");
+  std::string report = report_line(error->where, join_text("runtime error: ", error->what()));
+  for (const CallNote& note : error->notes) report += report_line(note.where, note.text);
+  return report;
+}
+
+template <class Work>
+int status_of(Work work) {
+  try {
+    return work();
+  } catch (const Exit& exit) {
+    return exit.status;
+  }
+}
+
+/// The exit status of `work`, once its output is written. The console may be what failed, so no report goes through it.
 template <class Work>
 int exit_status(Console& console, Work work) {
-  int status = 1;
   try {
-    status = work();
-  } catch (const Exit& exit) {
-    status = exit.status;
-  } catch (const RuntimeError& error) {
-    console.write_err(report_line(error.where, join_text("runtime error: ", error.what())));
-    for (const CallNote& note : error.notes) console.write_err(report_line(note.where, note.text));
-  } catch (const std::exception& error) {
-    console.write_err(join_text(error.what(), "\n"));
+    return status_of([&] {
+      const int status = status_of(work);
+      console.flush();
+      return status;
+    });
+  } catch (const std::exception& fault) {
+    std::fflush(stdout);
+    std::fputs(report_on(fault).c_str(), stderr);
+    return 1;
   }
-  console.flush();
-  return status;
 }
 
 }  // namespace twill

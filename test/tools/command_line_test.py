@@ -64,7 +64,7 @@ class Running(ScratchTest):
 
     def test_trap_nan_stops_at_the_operation(self) -> None:
         for source in ["let x = [1, -1]\nlet y = log(x)\n", "let x = 0\nlet y = x / x\n", "let x = -1\nlet y = sqrt(x)\n",
-                       "let x = [0, 1]\nlet y = grad(fn(v) = sum(0 * sqrt(v)))(x)\n"]:
+                       "let x = [0, 1]\nlet y = grad(fn(v) = sum(sqrt(v * v)))(x)\n"]:
             self.write("a.tw", source + "print(y)\n")
             self.assertIn("NaN", self.twill("a.tw").stdout)
             self.assertRegex(self.twill("run", "--trap-nan", "a.tw", status=1).stderr, r"^a.tw:2:\d+: .*NaN")

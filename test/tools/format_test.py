@@ -7,10 +7,11 @@ that comparison. FORMAT_SEED chooses other random programs.
 import os
 import random
 import re
+import subprocess
 import unittest
 
 from programs import ARITHMETIC, GRAMMAR, program
-from scratch import ROOT, ScratchTest
+from scratch import ROOT, TWILL, ScratchTest
 
 SEED = int(os.environ.get("FORMAT_SEED", "1"))
 
@@ -21,18 +22,25 @@ def comments_in(source: bytes) -> list[bytes]:
 
 
 class Properties(ScratchTest):
+    def format_each(self, sources: list[bytes]) -> tuple[list[bytes], list[bytes]]:
+        """Formats in one run, with a marker file after each. Gives the sources that parse, and their results."""
+        marker = self.write("m", "# end of file\n")
+        for index, source in enumerate(sources):
+            (self.folder / str(index)).write_bytes(source)
+        names = [name for index in range(len(sources)) for name in (str(index), marker.name)]
+        done = subprocess.run([TWILL, "fmt", *names], cwd=self.folder, capture_output=True, check=False)
+        refused = {int(index): kind for index, kind in re.findall(rb"^(\d+):\d+:\d+: (\w+) error", done.stderr, re.M)}
+        self.assertEqual([sources[index] for index, kind in refused.items() if kind != b"syntax"][:3], [])
+        results = done.stdout.split(marker.read_bytes())
+        kept = [index for index in range(len(sources)) if index not in refused]
+        return [sources[index] for index in kept], [results[index] for index in kept]
+
     def check_properties(self, sources: list[bytes], least_parsing: float) -> None:
-        for index, source in enumerate(sources):
-            (self.folder / f"{index}.tw").write_bytes(source)
-        errors = self.twill("fmt", "--write", ".", status=None).stderr
-        refused = re.findall(r"^(\d+)\.tw:\d+:\d+: (\w+) error", errors, re.M)
-        self.assertEqual([sources[int(index)] for index, kind in refused if kind != "syntax"][:3], [])
-        self.assertLess(len(refused), len(sources) * (1 - least_parsing))
-        again = self.twill("fmt", "--check", ".", status=None)
-        self.assertEqual([sources[int(name[:-3])] for name in again.stdout.split()][:3], [])
-        self.assertEqual(again.stderr, errors)
-        for index, source in enumerate(sources):
-            self.assertEqual(comments_in((self.folder / f"{index}.tw").read_bytes()), comments_in(source), source)
+        parsing, results = self.format_each(sources)
+        self.assertGreater(len(parsing), len(sources) * least_parsing)
+        for source, once, twice in zip(parsing, results, self.format_each(results)[1], strict=True):
+            self.assertEqual(twice, once, source)
+            self.assertEqual(comments_in(once), comments_in(source), source)
 
     def test_every_file_in_the_tree(self) -> None:
         paths = [path for folder in ["bench", "examples", "std", "test"] for path in (ROOT / folder).rglob("*.tw")]
@@ -49,7 +57,7 @@ class Properties(ScratchTest):
             self.write("a.tw", source := program(ARITHMETIC, chance))
             before = self.twill("run", "--no-check", "--dump=canonical", "a.tw", status=None)
             if before.returncode == 0:
-                self.twill("fmt", "-w", "a.tw")
+                self.write("a.tw", self.twill("fmt", "a.tw").stdout)
                 self.assertEqual(self.twill("run", "--no-check", "--dump=canonical", "a.tw").stdout, before.stdout, source)
                 ran += 1
         self.assertGreater(ran, 50)

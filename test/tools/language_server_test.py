@@ -13,7 +13,7 @@ import "lib.tw" as lib
 import "std/text" as text
 unit m
 let reach: m = 2
-let p = { w: zeros(2, 3), b: 1 }
+let p = { w: ones(2, 3), b: 1 }
 fn predict(x) {
   let hidden = p.w @ x * reach
   lib.twice(hidden)

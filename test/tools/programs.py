@@ -41,7 +41,7 @@ GRAMMAR = {
 
 # Programs that run, and whose values depend on how they are grouped.
 ARITHMETIC = {
-    "stmts": ["let a = <expr>\nlet b = <expr>\nlet c = <expr>"],
+    "stmts": ["let a = <expr> ; let b = <expr> ; let c = <expr>"],
     "expr": ["<atom>", "( <expr> )", "( <expr> )", "- <expr>", "<expr> <binary> <expr>", "<expr> <binary> <expr>",
              "( fn ( v ) = v <binary> <expr> ) ( <expr> )", "( if not ( <expr> ) { <expr> } else { <expr> } )"],
     "binary": ["+", "-", "*", "/", "^", "%", "or", "and"],

@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TWILL = str(Path(os.environ.get("TWILL", ROOT / "build/twill")).resolve())
-PATIENCE = 120
+PATIENCE = 60
 
 
 class ScratchTest(unittest.TestCase):

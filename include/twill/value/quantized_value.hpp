@@ -18,7 +18,7 @@ struct QuantizedWeights : OpaqueData {
   std::string text() const override {
     return join_text("quantized(i", matrix->bits(), ", shape=", matrix->shape(), ")");
   }
-  std::string_view label() const override { return "quantized"; }
+  std::string_view label() const override { return matrix->bits() == 4 ? "*tensor.QTensorI4" : "*tensor.QTensor"; }
   std::size_t stored_bytes() const override { return matrix->stored_bytes(); }
 
   std::shared_ptr<const QuantizedMatrix> matrix;
