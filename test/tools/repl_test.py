@@ -39,7 +39,7 @@ class Piped(ScratchTest):
         self.assertEqual(self.answers('len("(', '#") + len([ # ]', "1])"), ["4"])
 
     def test_type_and_shape_run_nothing(self) -> None:
-        self.assertEqual(self.answers("unit m", "let d: m = 3", "let w = zeros(2, 3)", ":shape w * d", ":shape 1",
+        self.assertEqual(self.answers("unit m", "let d: m = 3", "let w = ones(2, 3)", ":shape w * d", ":shape 1",
                                       ":type w", ':type "a"', ":shape { print(1); w[0] }", ":shape w @ w", ":q", "1"),
                          ["[2, 3] m", "[]", "Tensor [2, 3]", "Str", "[3]"])
 
