@@ -68,6 +68,12 @@ inline std::string json_string(std::string_view text) {
   return quoted + '"';
 }
 
+inline std::string json_list(const Shape& numbers) {
+  std::string text = to_string(numbers);
+  std::erase(text, ' ');
+  return text;
+}
+
 inline std::string safetensors_header(const NamedTensors& tensors) {
   std::unordered_set<std::string_view> taken{metadata_name};
   std::string text = "{";
@@ -76,7 +82,7 @@ inline std::string safetensors_header(const NamedTensors& tensors) {
     if (valid_utf8_size(entry.name) < entry.name.size()) fail("save_safetensors: a name is not UTF-8");
     text +=
         join_text(text.size() > 1 ? "," : "", json_string(entry.name), R"(:{"dtype":")", entry.type->safetensors_name,
-                  R"(","shape":)", entry.shape, R"(,"data_offsets":)", entry.offsets, '}');
+                  R"(","shape":)", json_list(entry.shape), R"(,"data_offsets":)", json_list(entry.offsets), '}');
   }
   text += '}';
   text.append(-text.size() % 8, ' ');
