@@ -132,6 +132,7 @@ class Editor : Libedit {
     struct sigaction before {};
     ending_read.sa_handler = [](int) {};
     sigaction(SIGINT, &ending_read, &before);
+    el_set(line_, EL_PREP_TERM, 1);  // Otherwise a key pressed just as the prompt appears could be lost.
     const char* text = el_gets(line_, &count);
     sigaction(SIGINT, &before, nullptr);
     return text;
