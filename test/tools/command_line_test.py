@@ -63,7 +63,8 @@ class Running(ScratchTest):
         self.assertEqual((found["file"], found["line"], found["column"]), ("bad.tw", 2, 7))
 
     def test_trap_nan_stops_at_the_operation(self) -> None:
-        for source in ["let x = [1, -1]\nlet y = log(x)\n", "let x = 0\nlet y = x / x\n", "let x = -1\nlet y = sqrt(x)\n",
+        for source in ["let x = [1, -1]\nlet y = log(x)\n", "let x = 0\nlet y = x / x\n",
+                       "let x = -1\nlet y = sqrt(x)\n", "let x = 1\nx -= 1; let y = x; y /= x\n",
                        "let x = [0, 1]\nlet y = grad(fn(v) = sum(sqrt(v * v)))(x)\n"]:
             self.write("a.tw", source + "print(y)\n")
             self.assertIn("NaN", self.twill("a.tw").stdout)
@@ -139,7 +140,8 @@ class Executables(ScratchTest):
 
 class Documentation(ScratchTest):
     def test_a_file(self) -> None:
-        self.write("a.tw", "# About it.\n\n# Twice\n# as much.\nfn twice(x: F64) -> F64 = 2 * x\nfn _own() {}\nlet N = 3\n")
+        self.write("a.tw", "# About it.\n\n# Twice\n# as much.\nfn twice(x: F64) -> F64 = 2 * x\n"
+                   "fn _own() {}\nlet N = 3\n")
         self.assertEqual(self.twill("doc", "a.tw").stdout,
                          "a.tw\n\nAbout it.\n\nfn twice(x: F64) -> F64\n    Twice\n    as much.\n\nlet N = 3\n")
 

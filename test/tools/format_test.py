@@ -58,7 +58,8 @@ class Properties(ScratchTest):
             before = self.twill("run", "--no-check", "--dump=canonical", "a.tw", status=None)
             if before.returncode == 0:
                 self.write("a.tw", self.twill("fmt", "a.tw").stdout)
-                self.assertEqual(self.twill("run", "--no-check", "--dump=canonical", "a.tw").stdout, before.stdout, source)
+                after = self.twill("run", "--no-check", "--dump=canonical", "a.tw")
+                self.assertEqual(after.stdout, before.stdout, source)
                 ran += 1
         self.assertGreater(ran, 50)
 

@@ -131,7 +131,8 @@ class LanguageServer(ScratchTest):
     def test_formatting(self) -> None:
         self.open("let a=1\nlet b=2")
         [edit] = self.ask("formatting")
-        self.assertEqual((edit["newText"], edit["range"]["end"]), ("let a = 1\nlet b = 2\n", {"line": 1, "character": 7}))
+        self.assertEqual(edit["newText"], "let a = 1\nlet b = 2\n")
+        self.assertEqual(edit["range"]["end"], {"line": 1, "character": 7})
         self.open("let a=")
         self.assertIsNone(self.ask("formatting"))
 

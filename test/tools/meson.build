@@ -4,5 +4,6 @@ tool_environment = {
   'PYTHONDONTWRITEBYTECODE': '1',
 }
 foreach name : ['command_line', 'editor', 'format', 'language_server', 'packages', 'repl']
-  test(name, python, args: files(name + '_test.py'), env: tool_environment, depends: twill, suite: 'tools', timeout: 600)
+  script = files(name + '_test.py')
+  test(name, python, args: script, env: tool_environment, depends: twill, suite: 'tools', timeout: 600)
 endforeach

@@ -33,7 +33,8 @@ class Packages(ScratchTest):
 
     def release(self, name: str, tag: str, **dependencies: str) -> None:
         version = tag.removeprefix("v")
-        lines = [f'{other} = {{ version = "{wanted}", git = "../{other}" }}\n' for other, wanted in dependencies.items()]
+        lines = [f'{other} = {{ version = "{wanted}", git = "../{other}" }}\n'
+                 for other, wanted in dependencies.items()]
         self.write(f"{name}/spool.toml", f'name = "{name}"\nversion = "{version}"\n[dependencies]\n' + "".join(lines))
         imports = "".join(f'import "../../{other}/src/lib.tw" as {other}\n' for other in dependencies)
         self.write(f"{name}/src/lib.tw", f'{imports}print("{name} {version}")\n')

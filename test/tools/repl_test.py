@@ -25,8 +25,9 @@ class Piped(ScratchTest):
 
     def test_imports_and_types_last(self) -> None:
         self.write("lib.tw", 'print("loaded")\nlet n = 1\n')
-        self.assertEqual(self.answers('import "lib.tw" as lib', "lib.n = 5", 'import "lib.tw"', "n", "enum E { A(F64) }",
-                                      "match A(2) { A(x) => x }", "fn narrow(x) = x.to(f32)", "dtype(narrow([1]))"),
+        self.assertEqual(self.answers('import "lib.tw" as lib', "lib.n = 5", 'import "lib.tw"', "n",
+                                      "enum E { A(F64) }", "match A(2) { A(x) => x }",
+                                      "fn narrow(x) = x.to(f32)", "dtype(narrow([1]))"),
                          ["loaded", "5", "2", "f32"])
 
     def test_survives_errors(self) -> None:
