@@ -38,6 +38,12 @@ base_dep = declare_dependency(
 compiled_args = ['-DTWILL_COMPILED', '-DTWILL_ISAS=' + ','.join(isas)]
 headers_dep = declare_dependency(compile_args: compiled_args, dependencies: base_dep)
 
+asmjit = cpp.find_library(
+  'asmjit',
+  has_headers: 'asmjit/x86.h',
+  required: get_option('native').require(host_machine.cpu_family() == 'x86_64'),
+)
+
 subdir('src')
 subdir('include/twill')
 
@@ -67,7 +73,7 @@ meson.override_dependency('twill', twill_dep)
 meson.override_dependency('twill-headers', twill_headers_dep)
 
 # What the compiled library needs from the system, beyond threads.
-system_libraries = []
+system_libraries = asmjit.found() ? ['-lasmjit'] : []
 
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(

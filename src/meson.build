@@ -34,6 +34,13 @@ interpreter = static_library(
   dependencies: headers_dep,
 )
 
+native_tier = static_library(
+  'twill-native',
+  'native_tier.cpp',
+  cpp_args: asmjit.found() ? ['-DTWILL_NATIVE'] : [],
+  dependencies: [headers_dep, asmjit],
+)
+
 # Only libedit's header is needed here: the REPL loads the library itself when it starts.
 libedit = dependency('libedit', required: get_option('libedit'))
 tool_builtins = static_library(
@@ -43,7 +50,7 @@ tool_builtins = static_library(
   dependencies: [headers_dep, libedit.partial_dependency(compile_args: true)],
 )
 
-core = static_library('twill-core', core_sources, kernel_objects, link_whole: [interpreter, tool_builtins], dependencies: headers_dep)
+core = static_library('twill-core', core_sources, kernel_objects, link_whole: [interpreter, native_tier, tool_builtins], dependencies: headers_dep)
 core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
 
 stage0 = executable('twill-stage0', 'stage0/main.cpp', dependencies: core_dep, override_options: ['optimization=1'])

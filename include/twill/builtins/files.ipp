@@ -30,6 +30,12 @@ inline Value read_file(Machine& machine, Path path) {
                   [](const std::string& file) { return Str::from_buffer(File::open(file, O_RDONLY).read_rest()); });
 }
 
+/// `read_file` where Bytes are expected.
+inline Value read_bytes(Machine& machine, Path path) {
+  const Value res = read_file(machine, std::move(path));
+  return case_of(res) == CaseId::Ok ? ok(convert(res.as<Case>().payload, Conversion::Bytes)) : res;
+}
+
 inline Value read_file_at(Machine& machine, Path path, std::int64_t offset, std::int64_t count) {
   return file_res(machine, path, [&](const std::string& name) {
     if (offset < 0 || count < 0) fail("read ", name, ": negative offset or count: ", offset, ", ", count);
@@ -178,6 +184,7 @@ TWILL_DECL Family files_builtins() {
   using namespace detail;
   static constexpr std::array rows{
       builtin<files::read_file>("fn read_file(path: Str) -> Res[Str, Str]"),
+      builtin<files::read_bytes>("fn __read_bytes(path: Str) -> Res[Bytes, Str]"),
       builtin<files::read_file_at>("fn read_file_at(path: Str, offset: I64, count: I64) -> Res[Str, Str]"),
       builtin<files::write_file<O_TRUNC>>("fn write_file(path: Str, text: Str) -> Res[Unit, Str]"),
       builtin<files::write_file<O_APPEND>>("fn __append_file(path: Str, text: Str) -> Res[Unit, Str]"),

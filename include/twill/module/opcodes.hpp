@@ -193,6 +193,7 @@ enum class Operand : std::uint8_t {
   ROW(SetFieldInt,    set_field,      "V[a].b := I[c]", ValueIn, Field, IntIn) \
   ROW(SetFieldFloat,  set_field,      "V[a].b := F[c]", ValueIn, Field, FloatIn) \
   ROW(Index,          index_value,    "V[a] := V[b][V[c]]", ValueOut, ValueIn, ValueIn) \
+  ROW(IndexTwice,     index_twice,    "V[a] := V[b][V[c]][V[d]]", ValueOut, ValueIn, ValueIn, ValueIn) \
   ROW(GetItem,        get_item,       "V[a] := V[b][I[c] + d]", ValueOut, ValueIn, IntIn, Small) \
   ROW(GetItemInt,     get_item,       "I[a] := V[b][I[c] + d]", IntOut, ValueIn, IntIn, Small) \
   ROW(GetItemFloat,   get_item,       "F[a] := V[b][I[c] + d]", FloatOut, ValueIn, IntIn, Small) \
@@ -241,6 +242,9 @@ enum class Operand : std::uint8_t {
   ROW(Prepare,        prepare_function, "link the function that was just called, and start it") \
   ROW(ClearRaw,       clear_raw,      "zero the slots from a up to b", Small, Small) \
   ROW(Tick,           tick,           "spend one step of the budget") \
+  ROW(TrapNan,        trap_nan,       "fail if V[a] is NaN", ValueIn) \
+  ROW(Warm,           warm,           "count a call or a turn of a loop, and go on in native code if there is some", Small) \
+  ROW(Observe,        nothing,        "stands in for another opcode while the native tier watches its operands") \
   ROW(Halt,           nothing,        "return to C++")
 
 // clang-format on

@@ -21,6 +21,12 @@ inline constexpr std::size_t register_bytes = std::size_t{256} << 20;
 /// How far the number of a label in a module may exceed the words of its function. Linking takes memory for each.
 inline constexpr std::size_t spare_labels = 65'536;
 
+/// Native code runs in the calls whose registers lie within this much of the stack, since it also uses the C++ stack.
+inline constexpr std::size_t native_register_bytes = std::size_t{512} << 10;
+
+/// Turns between native code and the interpreter, one inside another. Deeper calls are interpreted.
+inline constexpr std::size_t native_nesting = 200;
+
 /// Freed large blocks that one thread keeps for reuse.
 inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 

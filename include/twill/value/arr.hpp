@@ -56,6 +56,9 @@ class Arr : public Object {
   TWILL_DECL void clear();
   TWILL_DECL void reserve(std::size_t count);
 
+  /// Makes room for one more item. An empty Arr takes on the storage; any other must have it already.
+  TWILL_DECL void make_room_for(Elements storage);
+
   /// A new Arr of the items from `begin` up to `end`.
   TWILL_DECL Ref<Arr> slice(std::size_t begin, std::size_t end) const;
 
@@ -66,7 +69,8 @@ class Arr : public Object {
  private:
   std::size_t item_bytes() const { return elements() == Elements::Bool ? 1 : 8; }
 
-  TWILL_DECL void make_room_for(const Value& item);
+  TWILL_DECL void suit(const Value& item);
+  TWILL_DECL void choose(Elements storage);
   TWILL_DECL void generalise();
   TWILL_DECL void initialise(std::size_t index, Value item);
   TWILL_DECL void replace_storage(void* storage, std::size_t count);

@@ -26,7 +26,7 @@ TWILL_DECL Arr::~Arr() {
 
 TWILL_DECL Ref<Arr> Arr::from(Args items) {
   Ref<Arr> result = make();
-  if (!items.empty()) result->make_room_for(items.front());
+  if (!items.empty()) result->suit(items.front());
   result->reserve(items.size());
   for (Value& item : items) result->push(std::move(item));
   return result;
@@ -39,7 +39,7 @@ TWILL_DECL Ref<Arr> Arr::of(std::initializer_list<Value> items) {
 }
 
 TWILL_DECL void Arr::set(std::size_t index, Value item) {
-  make_room_for(item);
+  suit(item);
   if (elements() == Elements::Boxed) {
     values()[index] = std::move(item);
   } else {
@@ -48,8 +48,8 @@ TWILL_DECL void Arr::set(std::size_t index, Value item) {
 }
 
 TWILL_DECL void Arr::push(Value item) {
-  make_room_for(item);
-  if (size == capacity) reserve(std::max<std::size_t>(2 * size, 4));
+  suit(item);
+  make_room_for(elements());
   initialise(size, std::move(item));
   ++size;
 }
@@ -88,13 +88,22 @@ TWILL_DECL Ref<Arr> Arr::slice(std::size_t begin, std::size_t end) const {
 }
 
 /// Brings the storage into a form that can hold `item`.
-TWILL_DECL void Arr::make_room_for(const Value& item) {
+TWILL_DECL void Arr::suit(const Value& item) {
   Collector::note_store(*this, item);
   const Elements wanted = detail::elements_for(item);
   if (wanted == elements()) return;
-  if (size > 0) return generalise();
-  if (wanted == Elements::Bool || elements() == Elements::Bool) replace_storage(nullptr, 0);
-  detail = static_cast<std::uint16_t>(wanted);
+  size > 0 ? generalise() : choose(wanted);
+}
+
+/// Requires that it is empty.
+TWILL_DECL void Arr::choose(Elements storage) {
+  if (storage == Elements::Bool || elements() == Elements::Bool) replace_storage(nullptr, 0);
+  detail = static_cast<std::uint16_t>(storage);
+}
+
+TWILL_DECL void Arr::make_room_for(Elements storage) {
+  if (storage != elements()) choose(storage);
+  if (size == capacity) reserve(std::max<std::size_t>(2 * size, 4));
 }
 
 TWILL_DECL void Arr::generalise() {

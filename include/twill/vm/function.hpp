@@ -14,6 +14,10 @@ namespace twill {
 
 class Unit;
 
+namespace jit {
+class Profile;
+}
+
 /// A frame holds, in this order: the closure, if there are captures; the V registers; the others. Within each group
 /// the parameters come first. Only the first `counted_slots` hold references.
 class Function final : public Prototype {
@@ -38,6 +42,15 @@ class Function final : public Prototype {
 
   /// A dynamic call with this many arguments needs no conversion and no default. SIZE_MAX if every call does.
   std::size_t plain_arity = SIZE_MAX;
+
+  /// Calls and turns of loops left before the native tier hears of this function.
+  std::int64_t coldness = 0;
+
+  /// Where native code calls it. Null until some does.
+  const void* native_entry = nullptr;
+
+  /// What the native tier knows of it, and owns.
+  jit::Profile* profile = nullptr;
 
   Mode mode = Mode::Numeric;
   bool is_top_level = false;

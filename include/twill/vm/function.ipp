@@ -9,6 +9,7 @@ namespace twill {
 TWILL_DECL Function::Function(Unit& unit, std::size_t index, const Word* stub)
     : entry(stub), mode(unit.view.mode()), is_top_level(index == 0), unit(&unit), view(unit.view.function(index)) {
   capture_count = view.capture_count();
+  if (unit.machine.native_tier) coldness = unit.machine.native_tier->first_coldness();
   slots.resize(view.register_count());
   std::uint32_t next = capture_count > 0 ? 1 : 0;
   const auto place = [&](bool counted) {
@@ -18,7 +19,7 @@ TWILL_DECL Function::Function(Unit& unit, std::size_t index, const Word* stub)
     return next;
   };
   counted_slots = place(true);
-  frame_slots = place(false);
+  frame_slots = std::max(place(false), 1U);
 
   plain_arity = view.parameter_count();
   for (std::size_t each = 0; each < view.parameter_count(); ++each) {

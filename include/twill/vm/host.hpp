@@ -45,6 +45,9 @@ struct Host {
   /// Standard input, the environment and other processes.
   bool allows_process = true;
 
+  /// Whether arithmetic on numbers stops with an error when it gives NaN.
+  bool traps_nan = false;
+
   std::size_t call_depth = limits::call_depth;
 
   /// How many calls and turns of loops may be made. See Machine::set_steps_left.

@@ -13,19 +13,22 @@ namespace twill::vm {
 #endif
 
 /// Labels are visible only in their own function, so without a machine this gives their addresses instead.
-TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine) {
+TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* pc) {
 #define TWILL_ADDRESS(name, ...) &&on_##name,
   static const void* const addresses[] = {TWILL_OPCODES(TWILL_ADDRESS)};  // NOLINT(modernize-avoid-c-arrays)
 #undef TWILL_ADDRESS
   if (machine == nullptr) return addresses;
 
-  Context c{*machine, machine->stack.top->base, machine->stack.top->function->entry, nullptr};
+  Context c{*machine, machine->stack.top->base, pc};
   try {
     goto* read<const void*>(c.pc);
 
-#define TWILL_LABEL(name, ...)                                    \
-  on_##name : if constexpr (Op::name == Op::Halt) return nullptr; \
-  step<Op::name>(c);                                              \
+// The empty asm keeps `base` in a register, which the compiler would otherwise spill for the sake of rare paths.
+#define TWILL_LABEL(name, ...)                                                               \
+  on_##name : if constexpr (Op::name == Op::Halt) return nullptr;                            \
+  if constexpr (Op::name == Op::Observe) goto * machine->native_tier->observe(c.base, c.pc); \
+  step<Op::name>(c);                                                                         \
+  asm volatile("" : "+r"(c.base));                                                           \
   goto* read<const void*>(c.pc);
     TWILL_OPCODES(TWILL_LABEL)
 #undef TWILL_LABEL
@@ -38,7 +41,7 @@ TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine) {
 
 #undef TWILL_ONE_COPY
 
-TWILL_DECL const void* const* handler_addresses() { return dispatch(nullptr); }
-TWILL_DECL void interpret(Machine& machine) { dispatch(&machine); }
+TWILL_DECL const void* const* handler_addresses() { return dispatch(nullptr, nullptr); }
+TWILL_DECL void interpret(Machine& machine, const Word* pc) { dispatch(&machine, pc); }
 
 }  // namespace twill::vm

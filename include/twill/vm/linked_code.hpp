@@ -69,14 +69,20 @@ TWILL_INLINE T& slot_at(Value* base, Word offset) {
 struct Context {
   Machine& machine;
   Value* base;
-  const Word* pc;    ///< the running instruction
-  const Word* next;  ///< the one that follows, which a handler may change
+  const Word* pc;               ///< the running instruction
+  std::ptrdiff_t distance = 0;  ///< from there to the next one to run
+
+  const Word* next() const { return pc + distance; }
+  void go_to(const Word* instruction) {
+    pc = instruction;
+    distance = 0;
+  }
 
   Frame& frame() const { return *machine.stack.top; }
   Mode mode() const { return machine.mode(); }
 
   /// Needed before anything that may run twill code, whose errors show this call.
-  void save_position() const { frame().pc = next; }
+  void save_position() const { frame().pc = next(); }
 };
 
 /// A B register.

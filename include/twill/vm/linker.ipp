@@ -15,13 +15,13 @@ class Linker {
 
   void link() {
     const Words source = view_.code();
-    code_.reserve(source.size() + source.size() / 2);
+    make_room(source.size());
     starts_.reserve(source.size() / 4);
     add_prologue();
     for (Instruction each{source.data()}; each.words != source.data() + source.size();) each = add(each);
     for (const Jump& jump : jumps_) code_[jump.operand] = labels_[code_[jump.operand]] - jump.instruction;
 
-    function_.code = std::move(code_);
+    function_.code.assign(code_, code_ + size_);
     function_.starts = std::move(starts_);
     function_.field_caches = std::move(field_caches_);
     function_.entry = function_.code.data();
@@ -33,8 +33,19 @@ class Linker {
     Word operand;
   };
 
-  Word here() const { return static_cast<Word>(code_.size()); }
-  void put(Word word) { code_.push_back(word); }
+  /// Nothing but a jump table takes more than this many words for each that it has in the module.
+  static constexpr std::size_t most_growth = 3;
+  static constexpr std::size_t longest_prologue = 16;
+
+  /// Enough for so many more words of the module, which spares `put` a test.
+  void make_room(std::size_t words) {
+    capacity_ += most_growth * words;
+    if (buffer_.size() < capacity_) buffer_.resize(2 * capacity_);
+    code_ = buffer_.data();
+  }
+
+  Word here() const { return static_cast<Word>(size_); }
+  void put(Word word) { code_[size_++] = word; }
 
   template <class T>
   void put_wide(T wide) {
@@ -60,8 +71,20 @@ class Linker {
     add_tick();
   }
 
+  /// At the start of the function and of each loop.
   void add_tick() {
     if (unit_.machine.host.step_budget) begin(Op::Tick);
+    if (unit_.machine.native_tier) {
+      begin(Op::Warm);
+      put(warm_count_++);
+    }
+  }
+
+  void add_nan_trap(Instruction instruction) {
+    const Op op = instruction.op();
+    if (op < Op::AddFloat || op > Op::Math) return;
+    begin(Op::TrapNan);
+    put(offset(instruction.operands()[0]));
   }
 
   /// Gives the instruction that follows.
@@ -76,10 +99,15 @@ class Linker {
     begin(op);
     const Word* words = instruction.operands();
     for (const Operand kind : info(op)) {
+      if (kind < Operand::Result && kind != Operand::Taken) {
+        put(offset(*words++));
+        continue;
+      }
       add_operand(op, kind, words);
       words += operand_words(kind, words);
     }
     check(instruction);
+    if (unit_.machine.host.traps_nan) add_nan_trap(instruction);
     return {words};
   }
 
@@ -107,12 +135,7 @@ class Linker {
       case Operand::Values: return add_values({words + 1, *words});
       case Operand::Arguments: return add_arguments({words + 1, *words});
       case Operand::Cases: return add_cases({words + 1, 2 * std::size_t{*words}});
-      case Operand::Small:
-      case Operand::String:
-      case Operand::Capture:
-      case Operand::Conversion:
-      case Operand::Operator: return put(*words);
-      default: return put(offset(*words));
+      default: return put(*words);
     }
   }
 
@@ -132,7 +155,9 @@ class Linker {
 
   void add_field_cache(Word name) {
     field_caches_.push_back(here());
-    code_.insert(code_.end(), {0, 0, 0, name});
+    put_wide(std::uint64_t{0});
+    put(0);
+    put(name);
   }
 
   void add_global(Word index) {
@@ -148,7 +173,8 @@ class Linker {
   void add_arguments(Words registers) {
     check_arguments(registers);
     const Word counts = here();
-    code_.insert(code_.end(), {0, 0});
+    put(0);
+    put(0);
     for (const bool raw : {false, true}) {
       for (std::size_t index = 0; index < registers.size(); ++index) {
         if ((callee_->view.register_class(index) != RegisterClass::Value) != raw) continue;
@@ -165,7 +191,8 @@ class Linker {
     put(highest - lowest + 1);
     put(lowest);
     const Word table = here();
-    code_.resize(table + highest - lowest + 1);
+    make_room(highest - lowest + 1);
+    for (Word id = lowest; id <= highest; ++id) put(0);
     std::vector<bool> has_target(highest - lowest + 1);
     for (std::size_t index = 0; index < ids.size(); ++index) {
       const Word position = ids[index] - lowest;
@@ -205,12 +232,17 @@ class Linker {
   const FunctionView view_;
   const void* const* handlers_ = handler_addresses();
 
-  std::vector<Word> code_;
+  static inline thread_local std::vector<Word> buffer_;
+  Word* code_ = nullptr;
+  std::size_t size_ = 0;
+  std::size_t capacity_ = longest_prologue;
+
   std::vector<std::uint32_t> starts_;
   std::vector<std::uint32_t> field_caches_;
   std::vector<Word> labels_;
   std::vector<Jump> jumps_;
   Word instruction_ = 0;
+  Word warm_count_ = 0;
   Function* callee_ = nullptr;
 };
 

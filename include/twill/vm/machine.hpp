@@ -17,6 +17,7 @@
 #include "twill/value/value.hpp"
 #include "twill/vm/function.hpp"
 #include "twill/vm/host.hpp"
+#include "twill/vm/native_tier.hpp"
 #include "twill/vm/runtime_error.hpp"
 
 namespace twill {
@@ -94,7 +95,10 @@ class Machine {
   }
 
   /// Stops the running code with an error at its next jump. Safe in a signal handler, and from any thread.
-  void interrupt() { interrupted.store(true, std::memory_order_relaxed); }
+  void interrupt() {
+    interrupted = true;
+    if (native_tier) native_tier->interrupt();
+  }
 
   /// Renews the budget. It has an effect only if the host set one.
   void set_steps_left(std::int64_t steps) { steps_left = steps; }
@@ -112,8 +116,12 @@ class Machine {
   std::atomic<bool> interrupted = false;
   std::int64_t steps_left;
   const Word* prepare_stub() const { return prepare_stub_.data(); }
+  const Word* halt_stub() const { return halt_stub_.data(); }
 
   const Host host;
+
+  /// Null if all code is interpreted.
+  const std::unique_ptr<NativeTier> native_tier;
 
  private:
   TWILL_DECL Value call_function(Function& function, const Value& closure, Args arguments);

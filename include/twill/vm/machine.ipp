@@ -73,6 +73,7 @@ TWILL_DECL Machine::Machine(Host given)
     : stack(given.call_depth),
       steps_left(given.step_budget.value_or(0)),
       host(std::move(given)),
+      native_tier(make_native_tier(*this)),
       prepare_stub_(detail::stub_for(Op::Prepare)),
       halt_stub_(detail::stub_for(Op::Halt)),
       base_directory_(host.root) {}
@@ -138,7 +139,7 @@ TWILL_DECL Value Machine::call_function(Function& function, const Value& closure
   stack.top->result = vm::counted_flag;
   try {
     vm::enter(stack, function, closure, arguments);
-    vm::interpret(*this);
+    vm::interpret(*this, function.entry);
   } catch (...) {
     unwind_to(caller);
   }
@@ -146,7 +147,7 @@ TWILL_DECL Value Machine::call_function(Function& function, const Value& closure
   return std::move(*result);
 }
 
-/// Rethrows the exception being handled, with its position if it is an error that has none, and ends the calls.
+/// Rethrows the exception being handled, and ends the calls above `caller`. An error learns of those calls.
 TWILL_DECL void Machine::unwind_to(Frame* caller) {
   struct Unwinding {
     Stack& stack;
@@ -156,16 +157,23 @@ TWILL_DECL void Machine::unwind_to(Frame* caller) {
     }
   } unwinding{stack, caller};
 
+  const auto leave = [&](vm::UnwindingError& error) {
+    error.add_calls(stack.top, caller);
+    if (caller == stack.bottom) error.throw_located();
+  };
   try {
+    throw;
+  } catch (vm::UnwindingError& error) {
+    leave(error);
     throw;
   } catch (const RuntimeError&) {
     throw;
-  } catch (const std::bad_alloc&) {
-    vm::throw_located(stack, "out of memory");
-  } catch (const std::length_error&) {
-    vm::throw_located(stack, "out of memory");
-  } catch (const std::exception& error) {
-    vm::throw_located(stack, error.what());
+  } catch (const std::exception& cause) {
+    const bool is_memory =
+        dynamic_cast<const std::bad_alloc*>(&cause) || dynamic_cast<const std::length_error*>(&cause);
+    vm::UnwindingError error(is_memory ? "out of memory" : cause.what());
+    leave(error);
+    throw error;
   }
 }
 

@@ -10,6 +10,7 @@
 #include "twill/vm/handlers/calls.hpp"
 #include "twill/vm/handlers/containers.hpp"
 #include "twill/vm/handlers/control.hpp"
+#include "twill/vm/handlers/native.hpp"
 #include "twill/vm/handlers/registers.hpp"
 #include "twill/vm/handlers/variables.hpp"
 
@@ -43,9 +44,9 @@ inline constexpr std::size_t operand_offset = linked_offset(op, position);
 template <Op op, std::size_t... position>
 TWILL_INLINE void step(Context& c, Positions<position...> /*positions*/) {
   note_coverage(c.pc);
-  c.next = c.pc + linked_length<op>(c.pc);
+  c.distance = static_cast<std::ptrdiff_t>(linked_length<op>(c.pc));
   Handler<op>::run(c, decode<info(op).operands[position]>(c, c.pc + operand_offset<op, position>)...);
-  c.pc = c.next;
+  c.pc = c.next();
 }
 
 /// Runs the instruction at `c.pc`, which is an `op`, and leaves `c` at the next one to run.

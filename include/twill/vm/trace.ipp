@@ -10,23 +10,16 @@
 
 namespace twill::vm {
 
-/// A call in progress as the user sees it, whether or not it has been inlined.
-struct Activation {
-  Unit* unit;
-  std::string_view function;  ///< empty at a top level
-  std::size_t offset;
+inline bool is_in_library(const Activation& call) { return is_library_name(call.unit->view.name()); }
+inline Location location_of(const Activation& call) { return {call.unit->module, call.unit->view, call.offset}; }
 
-  bool operator==(const Activation&) const = default;
-  bool is_in_library() const { return is_library_name(unit->view.name()); }
-  Location location() const { return {unit->module, unit->view, offset}; }
-
-  /// A library function goes by `module.function`.
-  std::string title() const {
-    const std::string_view module = unit->view.name();
-    if (function.empty()) return std::string(module);
-    return is_in_library() ? join_text(module.substr(module.rfind('/') + 1), ".", function) : std::string(function);
-  }
-};
+/// A library function goes by `module.function`.
+inline std::string title_of(const Activation& call) {
+  const std::string_view module = call.unit->view.name();
+  if (call.function.empty()) return std::string(module);
+  if (!is_in_library(call)) return std::string(call.function);
+  return join_text(module.substr(module.rfind('/') + 1), ".", call.function);
+}
 
 /// What one frame stands for, outermost first: its function, and those inlined at its position.
 inline std::vector<Activation> activations_in(const Frame& frame) {
@@ -49,17 +42,14 @@ inline std::vector<Activation> activations_in(const Frame& frame) {
   return nested;
 }
 
-/// Innermost first.
-inline std::vector<Activation> activations_on(const Stack& stack) {
-  std::vector<Activation> chain;
+TWILL_DECL void UnwindingError::add_calls(const Frame* top, const Frame* caller) {
   std::unordered_map<const Word*, std::vector<Activation>> by_position;
-  for (const Frame* frame = stack.top; frame != stack.bottom; --frame) {
+  for (const Frame* frame = top; frame != caller; --frame) {
     if (frame->function->is_boundary()) continue;
     const auto [known, is_new] = by_position.try_emplace(frame->pc);
     if (is_new) known->second = activations_in(*frame);
-    chain.insert(chain.end(), known->second.rbegin(), known->second.rend());
+    chain_.insert(chain_.end(), known->second.rbegin(), known->second.rend());
   }
-  return chain;
 }
 
 /// Writes the notes for a chain, in which each activation but the last was called by the next.
@@ -102,9 +92,9 @@ class CallNotes {
 
   void add_note(std::size_t call, std::size_t times) {
     const Activation& callee = chain_[call];
-    std::string text = join_text(callee.function.empty() ? "while importing " : "in the call of ", callee.title());
+    std::string text = join_text(callee.function.empty() ? "while importing " : "in the call of ", title_of(callee));
     if (times > 1) text += join_text(" (", times, " times)");
-    notes_.push_back({chain_[call + 1].location(), std::move(text)});
+    notes_.push_back({location_of(chain_[call + 1]), std::move(text)});
   }
 
   void abridge() {
@@ -118,16 +108,16 @@ class CallNotes {
   std::vector<CallNote> notes_;
 };
 
-TWILL_DECL void throw_located(const Stack& stack, const std::string& message) {
-  const std::vector<Activation> chain = activations_on(stack);
-  if (chain.empty()) throw Error(message);
+TWILL_DECL void UnwindingError::throw_located() const {
+  const std::string message = what();
+  if (chain_.empty()) throw Error(message);
 
   // An error inside the library is the mistake of the call that entered it.
-  auto blamed = std::ranges::find_if(chain, [](const Activation& each) { return !each.is_in_library(); });
-  if (blamed == chain.end()) blamed = chain.begin();
-  const std::string prefix = blamed == chain.begin() ? "" : (blamed - 1)->title() + ": ";
-  throw RuntimeError(message.starts_with(prefix) ? message : prefix + message, blamed->location(),
-                     CallNotes({blamed, chain.end()}).write());
+  auto blamed = std::ranges::find_if_not(chain_, is_in_library);
+  if (blamed == chain_.end()) blamed = chain_.begin();
+  const std::string prefix = blamed == chain_.begin() ? "" : title_of(blamed[-1]) + ": ";
+  throw RuntimeError(message.starts_with(prefix) ? message : prefix + message, location_of(*blamed),
+                     CallNotes({blamed, chain_.end()}).write());
 }
 
 }  // namespace twill::vm

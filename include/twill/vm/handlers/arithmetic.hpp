@@ -94,4 +94,8 @@ TWILL_INLINE void math_value(Context& c, Value& out, const Builtin& builtin, Tak
   }
 }
 
+TWILL_INLINE void trap_nan(Context& /*c*/, const Value& result) {
+  if (result.is_number() && std::isnan(result.as_number())) fail("this operation made a NaN");
+}
+
 }  // namespace twill::vm

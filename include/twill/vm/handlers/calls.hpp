@@ -23,7 +23,7 @@ TWILL_INLINE void suspend(Context& c, Value& out) {
 TWILL_INLINE void start(Context& c, Function& callee, Value* base, std::size_t filled) {
   push_frame(c.machine.stack, callee, base, filled);
   c.base = base;
-  c.next = callee.entry;
+  c.go_to(callee.entry);
 }
 
 TWILL_INLINE void call_function(Context& c, ResultSlot result, Function& callee, Arguments arguments) {
@@ -31,7 +31,7 @@ TWILL_INLINE void call_function(Context& c, ResultSlot result, Function& callee,
   const std::size_t counted = arguments.counted();
   const Word* operand = arguments.operands();
   for (std::size_t index = 0; index < counted; ++index) new (base + index) Value(Taken{c.base, *operand++}.take());
-  for (Value* raw = base + callee.counted_slots; operand != c.next; ++raw) {
+  for (Value* raw = base + callee.counted_slots; operand != c.next(); ++raw) {
     new (raw) std::uint64_t(slot_at<std::uint64_t>(c.base, *operand++));
   }
   suspend(c, result.operand);
@@ -42,7 +42,7 @@ TWILL_INLINE void call_any(Context& c, Value& out, const Value& callee, const La
   suspend(c, out);
   if (!begin_call(out, c.machine, callee, labels, arguments)) return;
   c.base = c.frame().base;
-  c.next = c.frame().function->entry;
+  c.go_to(c.frame().function->entry);
 }
 
 TWILL_INLINE void call_value(Context& c, Value& out, const Value& callee, Values arguments) {
@@ -74,7 +74,7 @@ TWILL_INLINE Word leave(Context& c) {
   for (Value *slot = c.base, *end = slot + frame->function->counted_slots; slot != end; ++slot) std::destroy_at(slot);
   c.machine.stack.top = --frame;
   c.base = frame->base;
-  c.next = frame->pc;
+  c.go_to(frame->pc);
   return frame->result;
 }
 
@@ -88,7 +88,6 @@ template <class In>
 TWILL_INLINE void return_raw(Context& c, In operand) {
   const Word result = leave(c);
   if ((result & counted_flag) != 0) {
-    c.pc = c.next - 1;  // Boxing may run out of memory, which is then the caller's error.
     overwrite(slot_at<Value>(c.base, result - counted_flag), operand);
   } else {
     slot_at<std::conditional_t<std::is_same_v<In, bool>, BoolSlot, In>>(c.base, result) = operand;
@@ -98,7 +97,7 @@ TWILL_INLINE void return_raw(Context& c, In operand) {
 TWILL_INLINE void prepare_function(Context& c) {
   Function& function = *c.frame().function;
   link(function);
-  c.next = function.entry;
+  c.go_to(function.entry);
 }
 
 }  // namespace twill::vm

@@ -201,6 +201,22 @@ TWILL_INLINE void index_value(Context& c, Value& out, const Value& container, co
   if (!try_get_item(out, container, plain_position(index))) get_any_item(out, container, index, c.machine);
 }
 
+/// An element of a matrix is read without a copy of its row.
+[[gnu::noinline]] inline void get_inner_item(Value& out, const Value& container, const Value& outer, const Value& inner,
+                                             Mode mode) {
+  const auto element = is_tensor(container) ? tensor_element(container, std::array{outer, inner}) : std::nullopt;
+  out = element ? Value::number(*element) : item_at(item_at(container, outer, mode), inner, mode);
+}
+
+TWILL_INLINE void index_twice(Context& c, Value& out, const Value& container, const Value& outer, const Value& inner) {
+  const std::int64_t row = plain_position(outer);
+  if (has_item(container, row) && is_stored_as<Value>(container) &&
+      try_get_item(out, container.as<Arr>().values()[row], plain_position(inner))) {
+    return;
+  }
+  get_inner_item(out, container, outer, inner, c.mode());
+}
+
 template <class Out>
 TWILL_INLINE void get_item(Context& c, Out& out, const Value& container, std::int64_t index, std::int64_t shift) {
   index = int_math::add(index, shift);

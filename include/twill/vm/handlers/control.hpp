@@ -24,7 +24,7 @@ TWILL_INLINE void jump(Context& c, Target target) {
   if (c.machine.interrupted.load(std::memory_order_relaxed)) [[unlikely]] {
     fail_interrupted(c.machine);
   }
-  c.next = c.pc + target.distance;
+  c.distance = target.distance;
 }
 
 TWILL_INLINE void tick(Context& c) {
@@ -99,7 +99,7 @@ TWILL_INLINE void switch_case(Context& c, const Value& value, Cases cases) {
   const auto id = case_of(value);
   if (!id) return;
   const std::size_t index = static_cast<Word>(*id) - cases.lowest();
-  if (index < cases.size() && cases.distance(index) != 0) c.next = c.pc + cases.distance(index);
+  if (index < cases.size() && cases.distance(index) != 0) c.distance = cases.distance(index);
 }
 
 TWILL_INLINE void unwrap(Context& c, Value& out, const Value& value, Target target) {

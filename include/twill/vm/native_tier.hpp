@@ -1,0 +1,35 @@
+// What the interpreter knows of the native tier, which is in jit/.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "twill/vm/function.hpp"
+
+namespace twill {
+
+class NativeTier {
+ public:
+  virtual ~NativeTier() = default;
+
+  /// What a function's `coldness` starts at.
+  virtual std::int64_t first_coldness() const = 0;
+
+  /// The running function is warm, and has reached its start (point 0) or the head of a loop. This may run any
+  /// amount of it, and return from it. The interpreter goes on at the `pc` of what is then the top frame, unless this
+  /// gives false, when it calls `rethrow`.
+  virtual bool reach(std::size_t point) noexcept = 0;
+  [[noreturn]] virtual void rethrow() = 0;
+
+  /// Notes the operands of the instruction that is about to run, and gives the address of its handler.
+  virtual const void* observe(Value* base, const Word* pc) = 0;
+
+  /// Makes native code hand over to the interpreter soon. Safe in a signal handler, and from any thread.
+  virtual void interrupt() = 0;
+};
+
+/// Null if this build or processor has no native tier, if TWILL_JIT is 0, or if the host needs to see every step.
+TWILL_DECL std::unique_ptr<NativeTier> make_native_tier(Machine& machine);
+
+}  // namespace twill

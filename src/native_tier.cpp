@@ -1,0 +1,1 @@
+#include "twill/vm/native_tier.ipp"
