@@ -1,0 +1,109 @@
+// What the interpreter has seen a warm function do.
+//
+// While an instruction is watched, its handler is `Observe`. So cold code, and code that has been watched long enough,
+// pays nothing.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <optional>
+#include <vector>
+
+#include "twill/vm/jit/guess.hpp"
+#include "twill/vm/linked_code.hpp"
+
+namespace twill::jit {
+
+/// What all the values that have stood in one place have in common.
+class Observed {
+ public:
+  void add(const Value& value) {
+    const Guess seen = Guess::of(value);
+    if (!guess_ && seen.layout() != nullptr) layout_ = *seen.layout();
+    guess_ = guess_ ? guess_->meet(seen) : seen;
+  }
+
+  Guess guess() const { return guess_.value_or(Guess{}); }
+
+ private:
+  std::optional<Guess> guess_;
+  Ref<Layout> layout_;  ///< native code compares addresses, so this one must not be reused
+};
+
+/// One instruction. The function's start and the head of each loop are a `Warm`.
+struct Site {
+  const Word* operand(std::size_t index) const { return pc + vm::linked_offset(op, index); }
+
+  Op op;
+  Word* pc;
+  std::uint8_t runs = 0;
+
+  /// A guard of its native form has failed, so it is left to its handler from now on.
+  bool has_failed = false;
+
+  /// By operand; or, at a `Warm`, by slot.
+  std::vector<Observed> values;
+};
+
+struct NativeCode;
+
+class Profile {
+ public:
+  /// Starts to watch a linked function.
+  explicit Profile(Function& function) : function(function) {
+    Word* code = function.code.data();
+    sites.push_back({Op::Warm, code + function.starts.front() - vm::linked_offset(Op::Warm, 1), 0, false, {}});
+    Instruction each{function.view.code().data()};
+    for (std::size_t index = 0; index < function.starts.size(); ++index, each = each.next()) {
+      if (is_marker(each.op()) && each.op() != Op::Loop) continue;
+      sites.push_back({each.op() == Op::Loop ? Op::Warm : each.op(), code + function.starts[index], 0, false, {}});
+      if (each.op() != Op::Loop) set_handler(sites.back(), Op::Observe);
+    }
+    for (Site& site : sites) {
+      if (site.op == Op::Warm) points.push_back(&site);
+    }
+  }
+
+  std::size_t index_at(const Word* pc) const {
+    return static_cast<std::size_t>(std::ranges::lower_bound(sites, pc, std::less<>(), &Site::pc) - sites.begin());
+  }
+
+  Site& observe(Value* base, const Word* pc) {
+    Site& site = sites[index_at(pc)];
+    const OpInfo& row = info(site.op);
+    for (std::size_t index = 0; index < row.operand_count; ++index) {
+      if (row.operands[index] != Operand::ValueIn && row.operands[index] != Operand::Taken) continue;
+      site.values.resize(row.operand_count);
+      site.values[index].add(vm::Taken{base, *site.operand(index)}.get());
+    }
+    if (++site.runs == enough_runs || (site.values.empty() && site.op != Op::Call)) set_handler(site, site.op);
+    return site;
+  }
+
+  void observe_point(Site& point, const Value* base) const {
+    point.runs = 1;
+    point.values.resize(function.counted_slots);
+    for (std::size_t slot = 0; slot < function.counted_slots; ++slot) point.values[slot].add(base[slot]);
+  }
+
+  Function& function;
+  std::vector<Site> sites;
+  std::vector<Site*> points;
+
+  /// The latest, or null.
+  NativeCode* code = nullptr;
+  int compilations = 0;
+
+  /// How many more times the interpreter may have to stand in before the function is compiled, or compiled again.
+  std::int64_t patience = 0;
+
+ private:
+  static constexpr std::uint8_t enough_runs = 24;
+
+  static void set_handler(const Site& site, Op op) {
+    std::memcpy(site.pc, &vm::handler_addresses()[static_cast<std::size_t>(op)], sizeof(void*));
+  }
+};
+
+}  // namespace twill::jit

@@ -1,0 +1,438 @@
+// Reads and writes slots in native code, and keeps the facts about them true.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "twill/vm/jit/facts.hpp"
+#include "twill/vm/jit/stubs.hpp"
+
+/// A member of the object at an address.
+#define TWILL_MEMBER(address, Class, member) \
+  x86::ptr(address, static_cast<std::int32_t>(offsetof(Class, member)), sizeof(Class::member))
+
+namespace twill::jit {
+
+using asmjit::Label;
+
+/// The tag of a value in memory, and the 32 bits that end with it.
+inline x86::Mem tag_in(x86::Mem value) {
+  value.addOffset(6);
+  value.setSize(2);
+  return value;
+}
+
+inline x86::Mem high_half_of(x86::Mem value) {
+  value.addOffset(4);
+  value.setSize(4);
+  return value;
+}
+
+constexpr std::int32_t as_high_half(std::uint64_t bits) { return static_cast<std::int32_t>(bits >> 32); }
+constexpr std::int32_t first_of(Tag tag) { return as_high_half(Value::encode(tag, 0)); }
+
+/// Everything but rax, rcx, rdx, xmm0 and xmm1 belongs to some slot. Each function says which of those it uses.
+class Slots {
+ public:
+  using Reason = SideExit::Reason;
+
+  Slots(x86::Assembler& assembler, const Graph& graph, NativeCode& code, Profile& root)
+      : a(assembler), facts(graph.slot_count), homes_(graph), code_(code), root_(root) {}
+
+  static x86::Mem memory(Slot slot) { return x86::qword_ptr(base_register, static_cast<std::int32_t>(8 * slot)); }
+
+  bool has_home(Slot slot, Type type) const {
+    if (type == Type::Number) return homes_.floating[slot] != no_home;
+    return (type == Type::RawInt || is_object(type)) && homes_.general[slot] != no_home;
+  }
+
+  // Stopping.
+
+  /// Says where the interpreter would go on from here, and what a failed guard is blamed on.
+  void stand_at(const Instance& instance, const Word* pc, Site* blamed) {
+    place_ = {&instance, pc, blamed};
+    guard_exit_.reset();
+  }
+
+  /// Where to jump to stop with the facts as they are now.
+  Label exit_for(Reason reason) {
+    const bool is_error = reason == Reason::Error || reason == Reason::CalleeError;
+    const SideExit* exit = &code_.exits.emplace_back(
+        SideExit{reason, place_.instance, place_.pc + (is_error ? 1 : 0), place_.blamed, &root_, repairs()});
+    const Label label = a.newLabel();
+    exits_.emplace_back(label, exit);
+    return label;
+  }
+
+  /// Where to jump when a guess is wrong. Guards come before anything that the instruction changes.
+  Label wrong_guess() {
+    if (!guard_exit_) guard_exit_ = exit_for(Reason::Guard);
+    return *guard_exit_;
+  }
+
+  /// Assembles `body` after the rest, with the facts as they are now. Gives its label.
+  Label out_of_line(std::function<void()> body) {
+    const Label label = a.newLabel();
+    cold_.push_back({label, facts, place_, std::move(body)});
+    return label;
+  }
+
+  void assemble_cold_code() {
+    for (std::size_t index = 0; index < cold_.size(); ++index) {
+      Cold next = std::move(cold_[index]);
+      a.bind(next.label);
+      facts = std::move(next.facts);
+      stand_at(*next.place.instance, next.place.pc, next.place.blamed);
+      next.body();
+    }
+    for (const auto& [label, exit] : exits_) {
+      a.bind(label);
+      a.mov(x86::rax, reinterpret_cast<std::uintptr_t>(exit));
+      a.jmp(TWILL_MEMBER(runtime_register, Runtime, exit_stub));
+    }
+  }
+
+  // Guards.
+
+  /// Stops unless the value in memory is of the type. Uses rcx.
+  void guard_type(const x86::Mem& value, Type type) {
+    if (type == Type::Number) {
+      a.cmp(high_half_of(value), first_of(Tag::SmallInt));
+      a.jae(wrong_guess());
+      return;
+    }
+    if (type == Type::Bool) {
+      a.cmp(high_half_of(value), as_high_half(Value::immediate(Kind::Bool)));
+    } else {
+      a.movzx(x86::ecx, tag_in(value));
+      a.cmp(x86::ecx, static_cast<int>(type == Type::SmallInt ? Tag::SmallInt : tag_of(kind_of(type))));
+    }
+    a.jne(wrong_guess());
+    if (is_object(type) && tag_of(kind_of(type)) == Tag::Object) {
+      load_address(x86::rcx, value);
+      a.cmp(TWILL_MEMBER(x86::rcx, Object, kind), static_cast<int>(kind_of(type)));
+      a.jne(wrong_guess());
+    }
+  }
+
+  /// Stops unless the slot is as guessed, which is a fact from then on. Uses rcx and rdx.
+  void guard(Slot slot, Guess guess) {
+    if (facts[slot].guess.implies(guess)) return;
+    if (facts[slot].guess.type != guess.type) {
+      to_memory(slot);
+      guard_type(memory(slot), guess.type);
+      facts[slot] =
+          Fact::boxed(is_object(guess.type) ? std::max(facts[slot].hold, Hold::Borrowed) : Hold::Plain, {guess.type});
+    }
+    if (guess.detail != 0) guard_detail(address(slot, x86::rcx), guess);
+    facts[slot].guess = guess;
+  }
+
+  // Reading. Each gives the slot's home if it has one, and otherwise loads `scratch`.
+
+  x86::Gp integer(Slot slot, const x86::Gp& scratch) {
+    if (facts[slot].hold == Hold::Vacant) fill(slot, Type::RawInt);
+    if (!has_home(slot, Type::RawInt)) {
+      a.mov(scratch, memory(slot));
+      return scratch;
+    }
+    to_register(slot);
+    return general_home(slot);
+  }
+
+  /// Guards that it is a number.
+  x86::Xmm number(Slot slot, const x86::Xmm& scratch) {
+    guard(slot, {Type::Number});
+    if (!has_home(slot, Type::Number)) {
+      a.movsd(scratch, memory(slot));
+      return scratch;
+    }
+    to_register(slot);
+    return float_home(slot);
+  }
+
+  /// Requires that the slot is known to hold an object.
+  x86::Gp address(Slot slot, const x86::Gp& scratch) {
+    if (!has_home(slot, facts[slot].guess.type)) {
+      load_address(scratch, memory(slot));
+      return scratch;
+    }
+    to_register(slot);
+    return general_home(slot);
+  }
+
+  x86::Gp object(Slot slot, Guess guess, const x86::Gp& scratch) {
+    guard(slot, guess);
+    return address(slot, scratch);
+  }
+
+  /// The slot's memory, brought up to date.
+  x86::Mem stored(Slot slot) {
+    to_memory(slot);
+    return memory(slot);
+  }
+
+  /// The word that the slot's memory would hold.
+  void load_bits(const x86::Gp& into, Slot slot) {
+    const Fact& fact = facts[slot];
+    if (fact.in_register && fact.guess.type == Type::Number) {
+      a.movq(into, float_home(slot));
+    } else if (fact.in_register && fact.guess.type == Type::RawInt) {
+      a.mov(into, general_home(slot));
+    } else {
+      a.mov(into, stored(slot));
+    }
+  }
+
+  void load_address(const x86::Gp& into, const x86::Mem& value) {
+    a.mov(into, value);
+    a.and_(into, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
+  }
+
+  // Writing. Compute in `..._for(slot)`, and then `set_...`.
+
+  x86::Gp general_for(Slot slot) const { return has_home(slot, Type::RawInt) ? general_home(slot) : x86::Gp(x86::rax); }
+  x86::Xmm float_for(Slot slot) const { return has_home(slot, Type::Number) ? float_home(slot) : x86::xmm0; }
+
+  void set_integer(Slot slot, const x86::Gp& result) {
+    const bool is_at_home = has_home(slot, Type::RawInt);
+    if (!is_at_home) a.mov(memory(slot), result);
+    if (is_at_home && result != general_home(slot)) a.mov(general_home(slot), result);
+    facts[slot] = Fact::unboxed(Type::RawInt, is_at_home);
+    guard_exit_.reset();
+  }
+
+  void set_number(Slot slot, const x86::Xmm& result) {
+    const bool is_at_home = has_home(slot, Type::Number);
+    overwrite(slot, Fact::unboxed(Type::Number, is_at_home), [&] {
+      if (!is_at_home) a.movsd(memory(slot), result);
+      if (is_at_home && result != float_home(slot)) a.movaps(float_home(slot), result);
+    });
+  }
+
+  /// The value is in rax.
+  void set_value(Slot slot, Hold hold, Guess guess = {}) {
+    overwrite(slot, Fact::boxed(hold, guess), [&] { a.mov(memory(slot), x86::rax); });
+  }
+
+  /// The slot has given its reference away, or is dead and has none.
+  void vacate(Slot slot) {
+    facts[slot] = {};
+    guard_exit_.reset();
+  }
+
+  void forget_dead(const SlotSet& still_live) {
+    facts = without_dead(std::move(facts), still_live);
+    guard_exit_.reset();
+  }
+
+  // References. These use rcx and rdx.
+
+  void own(Slot slot) {
+    if (facts[slot].hold != Hold::Borrowed) return;
+    if (is_object(facts[slot].guess.type)) {
+      a.inc(references_of(address(slot, x86::rdx)));
+    } else {
+      const Label done = a.newLabel();
+      a.cmp(high_half_of(memory(slot)), first_of(Tag::Object));
+      a.jb(done);
+      load_address(x86::rdx, memory(slot));
+      a.inc(references_of(x86::rdx));
+      a.bind(done);
+    }
+    facts[slot].hold = Hold::Owned;
+    guard_exit_.reset();
+  }
+
+  /// Before anything may be released. It leaves rcx alone.
+  void own_all(const SlotSet& needed) {
+    for (Slot slot = 0; slot < facts.size(); ++slot) {
+      if (facts[slot].hold == Hold::Borrowed) needed[slot] ? own(slot) : vacate(slot);
+    }
+  }
+
+  /// Requires that no slot is borrowed.
+  void release(Slot slot) {
+    const Fact before = std::exchange(facts[slot], {});
+    guard_exit_.reset();
+    if (before.hold != Hold::Owned) return;
+    a.mov(x86::rcx, memory(slot));
+    release_rcx(is_object(before.guess.type));
+  }
+
+  /// Requires that no slot is borrowed. It leaves rax alone.
+  void release_rcx(bool is_known_object) {
+    const Label done = a.newLabel();
+    if (!is_known_object) {
+      a.mov(x86::rdx, x86::rcx);
+      a.shr(x86::rdx, Value::payload_bits);
+      a.cmp(x86::edx, static_cast<int>(Tag::Object));
+      a.jb(done);
+    }
+    a.and_(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
+    a.dec(references_of(x86::rcx));
+    a.jz(out_of_line([this, done] {
+      call_preserving(destroy_object, /*keeps_rax=*/true);
+      a.jmp(done);
+    }));
+    a.bind(done);
+  }
+
+  // Calls.
+
+  /// Calls `helper(runtime, rcx, rdx)` and leaves every home as it was. It must not run twill code.
+  template <class Helper>
+  void call_preserving(Helper* helper, bool keeps_rax = false) {
+    std::vector<x86::Reg> saved;
+    if (keeps_rax) saved.push_back(x86::rax);
+    for (Slot slot = 0; slot < facts.size(); ++slot) {
+      if (!facts[slot].in_register) continue;
+      saved.push_back(facts[slot].guess.type == Type::Number ? x86::Reg(float_home(slot)) : general_home(slot));
+    }
+    const auto bytes = static_cast<std::int32_t>((saved.size() + 1) / 2 * 16);
+    a.sub(x86::rsp, bytes);
+    for_each_saved(
+        saved, [&](asmjit::InstId move, const x86::Reg& each, const x86::Mem& place) { a.emit(move, place, each); });
+    a.mov(x86::rdi, runtime_register);
+    a.mov(x86::rsi, x86::rcx);
+    call_address(a, helper);
+    for_each_saved(
+        saved, [&](asmjit::InstId move, const x86::Reg& each, const x86::Mem& place) { a.emit(move, each, place); });
+    a.add(x86::rsp, bytes);
+  }
+
+  /// Before a call that may change any machine register.
+  void leave_registers(const SlotSet& needed) {
+    for (Slot slot = 0; slot < facts.size(); ++slot) {
+      Fact& fact = facts[slot];
+      if (!fact.in_register) continue;
+      if (needed[slot]) to_memory(slot);
+      fact.in_register = false;
+      if (!fact.in_memory) fact = {};
+    }
+    guard_exit_.reset();
+  }
+
+  /// After a call that may change any object: a list's storage, or a record's layout.
+  void forget_details() {
+    for (Fact& fact : facts) {
+      if (fact.guess.type != Type::Closure) fact.guess.detail = 0;
+    }
+  }
+
+  // Making a slot serve as another fact, which has the same type or none.
+
+  void to_memory(Slot slot) {
+    Fact& fact = facts[slot];
+    if (fact.hold == Hold::Vacant) fill(slot, Type::Number);
+    if (fact.in_memory) return;
+    fact.guess.type == Type::Number ? a.movsd(memory(slot), float_home(slot)) : a.mov(memory(slot), general_home(slot));
+    fact.in_memory = true;
+  }
+
+  void to_register(Slot slot) {
+    Fact& fact = facts[slot];
+    if (std::exchange(fact.in_register, true)) return;
+    if (fact.guess.type == Type::Number) {
+      a.movsd(float_home(slot), memory(slot));
+    } else if (fact.guess.type == Type::RawInt) {
+      a.mov(general_home(slot), memory(slot));
+    } else {
+      load_address(general_home(slot), memory(slot));
+    }
+  }
+
+  /// A slot that is read before it is written is 0, as in the interpreter.
+  void fill(Slot slot, Type type) {
+    a.mov(memory(slot), 0);
+    facts[slot] = Fact::unboxed(type, false);
+  }
+
+  x86::Assembler& a;
+  Facts facts;
+
+  /// The slots that are read after the instruction being lowered.
+  SlotSet live;
+
+ private:
+  struct Place {
+    const Instance* instance = nullptr;
+    const Word* pc = nullptr;
+    Site* blamed = nullptr;
+  };
+
+  struct Cold {
+    Label label;
+    Facts facts;
+    Place place;
+    std::function<void()> body;
+  };
+
+  x86::Gp general_home(Slot slot) const { return x86::gpq(homes_.general[slot]); }
+  x86::Xmm float_home(Slot slot) const { return x86::xmm(homes_.floating[slot]); }
+  static x86::Mem references_of(const x86::Gp& object) { return TWILL_MEMBER(object, Object, references); }
+
+  void guard_detail(const x86::Gp& object, Guess guess) {
+    if (const auto elements = guess.elements()) {
+      a.movzx(x86::edx, TWILL_MEMBER(object, Object, detail));
+      a.cmp(x86::edx, static_cast<int>(*elements));
+    } else {
+      a.mov(x86::rdx, guess.detail);
+      a.cmp(x86::rdx, guess.type == Type::Record ? TWILL_MEMBER(object, Record, layout)
+                                                 : TWILL_MEMBER(object, Closure, prototype));
+    }
+    a.jne(wrong_guess());
+  }
+
+  /// The old value is released last, since the new one may be borrowed from it.
+  template <class Write>
+  void overwrite(Slot slot, const Fact& after, Write write) {
+    const Fact before = facts[slot];
+    if (before.hold == Hold::Owned) a.mov(x86::rcx, memory(slot));
+    write();
+    facts[slot] = after;
+    guard_exit_.reset();
+    if (before.hold != Hold::Owned) return;
+    own_all(SlotSet(live).set(slot));
+    release_rcx(is_object(before.guess.type));
+  }
+
+  template <class Visit>
+  static void for_each_saved(const std::vector<x86::Reg>& saved, Visit visit) {
+    for (std::size_t index = 0; index < saved.size(); ++index) {
+      const asmjit::InstId move = saved[index].isXmm() ? x86::Inst::kIdMovsd : x86::Inst::kIdMov;
+      visit(move, saved[index], x86::qword_ptr(x86::rsp, static_cast<std::int32_t>(8 * index)));
+    }
+  }
+
+  std::vector<SideExit::Repair> repairs() const {
+    using enum SideExit::Repair::Action;
+    std::vector<SideExit::Repair> list;
+    list.reserve(place_.instance->end());
+    for (std::uint16_t slot = 0; slot < place_.instance->end(); ++slot) {
+      const Fact& fact = facts[slot];
+      if (fact.hold == Hold::Vacant) {
+        list.push_back({slot, Clear, 0});
+      } else if (fact.hold == Hold::Borrowed) {
+        list.push_back({slot, Retain, 0});
+      } else if (!fact.in_memory) {
+        const bool is_number = fact.guess.type == Type::Number;
+        list.push_back(
+            {slot, is_number ? FromFloat : FromGeneral, is_number ? homes_.floating[slot] : homes_.general[slot]});
+      }
+    }
+    return list;
+  }
+
+  Homes homes_;
+  NativeCode& code_;
+  Profile& root_;
+  Place place_;
+  std::optional<Label> guard_exit_;
+  std::vector<Cold> cold_;
+  std::vector<std::pair<Label, const SideExit*>> exits_;
+};
+
+}  // namespace twill::jit

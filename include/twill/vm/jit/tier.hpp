@@ -1,0 +1,134 @@
+// Decides when a function is watched, compiled, compiled again and entered.
+#pragma once
+
+#include <deque>
+#include <limits>
+
+#include "twill/vm/jit/compiler.hpp"
+#include "twill/vm/linker.hpp"
+
+namespace twill::jit {
+
+/// In calls and turns of loops.
+struct Thresholds {
+  std::int64_t until_watched;
+  std::int64_t until_compiled;
+  std::int64_t until_recompiled;  ///< doubles each time
+};
+
+/// Compiling an instruction takes as long as interpreting it some hundreds of times.
+inline constexpr Thresholds usual_thresholds{1000, 100, 16};
+inline constexpr Thresholds eager_thresholds{0, 1, 1};
+
+class Tier final : public NativeTier {
+ public:
+  Tier(Machine& machine, Thresholds thresholds) : machine_(machine), thresholds_(thresholds) {
+    runtime_.machine = &machine;
+
+    // No frame is empty, so this also keeps native calls, and those inlined in them, within the depth of calls.
+    const std::size_t slots = std::min(limits::native_register_bytes / sizeof(Value), machine.host.call_depth / 2);
+    usual_limit_ = reinterpret_cast<std::uintptr_t>(machine.stack.bottom->base + slots);
+    runtime_.limit = usual_limit_;
+  }
+
+  std::int64_t first_coldness() const override { return thresholds_.until_watched; }
+  void interrupt() override { runtime_.limit = 0; }
+  [[noreturn]] void rethrow() override { std::rethrow_exception(std::exchange(runtime_.error, nullptr)); }
+
+  const void* observe(Value* base, const Word* pc) override {
+    const Site& site = machine_.stack.top->function->profile->observe(base, pc);
+
+    // A small callee may be inlined, so it is watched from its first call on.
+    Function* callee = site.op == Op::Call ? vm::read<Function*>(site.operand(1)) : nullptr;
+    if (site.op == Op::CallValue) callee = static_cast<Function*>(site.values[1].guess().prototype());
+    if (callee != nullptr && !callee->code.empty() && callee->starts.size() < 2 * largest_inlined) watch(*callee);
+    return vm::handler_addresses()[static_cast<std::size_t>(site.op)];
+  }
+
+  bool reach(std::size_t point) noexcept override {
+    Frame* frame = machine_.stack.top;
+    const void* entry = frame->function->profile != nullptr ? settled_entry(*frame->function->profile, point) : nullptr;
+    if (entry == nullptr && !guarded(runtime_, [&] { entry = prepare_entry(*frame, point); })) return false;
+    return entry == nullptr || !has_room(*frame) || run(frame, entry);
+  }
+
+ private:
+  static constexpr int most_compilations = 12;
+
+  static const void* settled_entry(const Profile& profile, std::size_t point) {
+    return profile.code != nullptr && profile.patience > 0 ? profile.code->entries[point] : nullptr;
+  }
+
+  Profile& watch(Function& function) {
+    if (function.profile == nullptr) {
+      function.profile = &profiles_.emplace_back(function);
+      function.profile->patience = thresholds_.until_compiled;
+    }
+    return *function.profile;
+  }
+
+  const void* prepare_entry(const Frame& frame, std::size_t point) {
+    Function& function = *frame.function;
+    if (function.frame_slots > most_slots || is_broken_) {
+      function.coldness = std::numeric_limits<std::int64_t>::max();
+      return nullptr;
+    }
+    Profile& profile = watch(function);
+    profile.observe_point(*profile.points[point], frame.base);
+    if (--profile.patience <= 0) compile(profile);
+    return settled_entry(profile, point);
+  }
+
+  void compile(Profile& profile) {
+    const bool is_final = ++profile.compilations >= most_compilations;
+    profile.patience = thresholds_.until_recompiled << std::min(profile.compilations - 1, 40);
+    try {
+      if (runtime_.enter == nullptr) install_stubs(runtime_, space_);
+      NativeCode& code = code_.emplace_back();
+      profile.function.native_entry = Compiler(runtime_, profile, code, is_final).compile(space_);
+      profile.code = &code;
+    } catch (const Error&) {
+      is_broken_ = true;  // The system refuses executable memory. The interpreter does as well, only slower.
+    }
+  }
+
+  bool has_room(const Frame& frame) {
+    if (runtime_.limit.load(std::memory_order_relaxed) == 0) {
+      runtime_.limit = usual_limit_;
+      if (machine_.interrupted) runtime_.limit = 0;
+    }
+    const auto base = reinterpret_cast<std::uintptr_t>(frame.base);
+    return base < runtime_.limit.load(std::memory_order_relaxed) && runtime_.nesting < limits::native_nesting;
+  }
+
+  bool run(Frame* frame, const void* entry) noexcept {
+    const RegisterClass result_class = frame->function->view.result_class();
+    Frame* const outer = std::exchange(runtime_.entry_frame, frame);
+    const Outcome outcome = runtime_.enter(&runtime_, frame->base, frame, entry);
+    runtime_.entry_frame = outer;
+    if (outcome.is_unfinished != 0) return !runtime_.error;
+
+    const Frame& caller = *(machine_.stack.top = frame - 1);
+    if ((caller.result & vm::counted_flag) == 0) {
+      vm::slot_at<std::uint64_t>(caller.base, caller.result) = outcome.bits;
+      return true;
+    }
+    auto& out = vm::slot_at<Value>(caller.base, caller.result - vm::counted_flag);
+    if (result_class == RegisterClass::Int) {
+      return guarded(runtime_, [&] { vm::overwrite(out, static_cast<std::int64_t>(outcome.bits)); });
+    }
+    out = Value::adopt(outcome.bits);
+    return true;
+  }
+
+  Machine& machine_;
+  const Thresholds thresholds_;
+  std::uintptr_t usual_limit_;
+  bool is_broken_ = false;
+  Runtime runtime_;
+  CodeSpace space_;
+  std::deque<Profile> profiles_;
+  std::deque<NativeCode> code_;
+};
+
+}  // namespace twill::jit
