@@ -1,5 +1,6 @@
 # Each NAME is NAME_test.cpp, and becomes a program of its own.
 unit_tests = [
+  'sha256',
   'abi',
   'boosted_trees',
   'factor',

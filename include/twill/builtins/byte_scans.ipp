@@ -3,11 +3,14 @@
 
 #include <locale.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cfenv>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,14 +21,71 @@ namespace twill {
 
 namespace detail::byte_scans {
 
-inline std::int64_t find_last(std::string_view text, std::string_view needle) {
-  return static_cast<std::int64_t>(text.rfind(needle));
+inline std::int64_t find_last(std::string_view text, std::string_view part) {
+  if (part.empty() || part.size() > text.size()) return static_cast<std::int64_t>(text.rfind(part));
+
+  // Searching forwards is many times faster, so whole blocks are ruled out that way, from the end.
+  const std::size_t block = std::max<std::size_t>(4096, part.size());
+  for (std::size_t end = text.size() - part.size() + 1; end > 0; end -= std::min(end, block)) {
+    const std::size_t start = end - std::min(end, block);
+    const std::string_view window = text.substr(start, end - start + part.size() - 1);
+    if (::memmem(window.data(), window.size(), part.data(), part.size()) != nullptr) {
+      return static_cast<std::int64_t>(start + window.rfind(part));
+    }
+  }
+  return -1;
+}
+
+/// `separator` is not empty.
+inline Ref<Arr> split(std::string_view text, std::string_view separator) {
+  Ref<Arr> pieces = Arr::make();
+  while (text.size() >= separator.size()) {
+    const void* found = ::memmem(text.data(), text.size(), separator.data(), separator.size());
+    if (found == nullptr) break;
+    const std::string_view piece(text.data(), static_cast<const char*>(found));
+    pieces->push(make_str(piece));
+    text.remove_prefix(piece.size() + separator.size());
+  }
+  pieces->push(make_str(text));
+  return pieces;
+}
+
+/// The longest runs of bytes that are in `set`, or of those that are not.
+inline Ref<Arr> runs(std::string_view text, std::string_view set, bool inside) {
+  std::array<bool, 256> is_member{};
+  for (const unsigned char byte : set) is_member[byte] = true;
+  const auto belongs = [&](unsigned char byte) { return is_member[byte] == inside; };
+
+  Ref<Arr> found = Arr::make();
+  for (auto start = std::ranges::find_if(text, belongs); start != text.end();) {
+    const auto end = std::find_if_not(start, text.end(), belongs);
+    found->push(make_str({start, end}));
+    start = std::find_if(end, text.end(), belongs);
+  }
+  return found;
+}
+
+inline Ref<Str> join(const Arr& parts, std::string_view separator) {
+  Ref<Bytes> joined = Bytes::make();
+  for (std::size_t index = 0; index < parts.size; ++index) {
+    if (index > 0) joined->append(separator);
+    joined->append(Converter<std::string_view>::from(parts.get(index)));
+  }
+  return Str::from_buffer(std::move(joined));
 }
 
 /// Changes the case of the 26 letters from `first` on.
-inline std::string flip_case(std::string text, std::int64_t first) {
-  for (char& byte : text) byte ^= static_cast<unsigned char>(byte - first) < 26 ? 'a' - 'A' : 0;
-  return text;
+inline Ref<Str> flip_case(std::string_view text, std::int64_t first) {
+  Ref<Bytes> flipped = Bytes::make(text);
+  const auto flip = [first = static_cast<char>(first)](auto bytes) {
+    for (char& byte : bytes) byte ^= static_cast<unsigned char>(byte - first) < 26 ? 'a' - 'A' : 0;
+  };
+  // Loops of a fixed length are the ones that compilers vectorise at -O2.
+  constexpr std::size_t width = 16;
+  std::span<char> rest(flipped->data, flipped->size);
+  for (; rest.size() >= width; rest = rest.subspan(width)) flip(rest.first<width>());
+  flip(rest);
+  return Str::from_buffer(std::move(flipped));
 }
 
 inline std::string sha256_bytes(std::string_view message) {
@@ -58,6 +118,9 @@ TWILL_DECL Family byte_scans_builtins() {
   using namespace detail;
   static constexpr std::array rows{
       builtin<byte_scans::find_last>("fn __find_last(text: Str, needle: Str) -> I64"),
+      builtin<byte_scans::split>("fn __split(text: Str, separator: Str) -> Arr[Str]"),
+      builtin<byte_scans::runs>("fn __runs(text: Str, set: Str, inside: Bool) -> Arr[Str]"),
+      builtin<byte_scans::join>("fn __join(parts: Arr[Str], separator: Str) -> Str"),
       builtin<byte_scans::flip_case>("fn __flip_case(text: Str, first: I64) -> Str"),
       builtin<byte_scans::sha256_bytes>("fn __sha256(message: Str) -> Str"),
       builtin<byte_scans::round_to_odd>("fn __round_to_odd(number: Str) -> F64"),

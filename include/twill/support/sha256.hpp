@@ -8,6 +8,11 @@
 #include <cstdint>
 #include <string_view>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#include <immintrin.h>
+#endif
+
 namespace twill {
 
 /// A digest as eight words, the most significant first.
@@ -44,7 +49,7 @@ inline std::uint32_t next_word(const std::array<std::uint32_t, 16>& recent, std:
          (std::rotr(late, 17) ^ std::rotr(late, 19) ^ late >> 10);
 }
 
-inline void absorb(Sha256& state, const char* block) {
+inline void absorb_block(Sha256& state, const char* block) {
   std::array<std::uint32_t, 16> words;
   Sha256 working = state;
 #pragma GCC unroll 64
@@ -59,13 +64,67 @@ inline void absorb(Sha256& state, const char* block) {
   for (std::size_t index = 0; index < state.size(); ++index) state[index] += working[index];
 }
 
+inline void absorb_portably(Sha256& state, std::string_view blocks) {
+  for (std::size_t start = 0; start < blocks.size(); start += block_size) absorb_block(state, blocks.data() + start);
+}
+
+#if defined(__x86_64__)
+
+inline bool has_sha_instructions() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) != 0 && (ebx & bit_SHA) != 0;
+}
+
+/// The instructions take four rounds' words at a time, and keep the state as (a, b, e, f) and (c, d, g, h).
+[[gnu::target("sha,sse4.1")]] inline void absorb_in_hardware(Sha256& state, std::string_view blocks) {
+  const __m128i byte_order = _mm_set_epi64x(0x0c0d0e0f08090a0b, 0x0405060700010203);
+  auto abef = std::bit_cast<__m128i>(std::array{state[5], state[4], state[1], state[0]});
+  auto cdgh = std::bit_cast<__m128i>(std::array{state[7], state[6], state[3], state[2]});
+  for (std::size_t start = 0; start < blocks.size(); start += block_size) {
+    const __m128i old_abef = abef, old_cdgh = cdgh;
+    __m128i words[4];
+#pragma GCC unroll 16
+    for (std::size_t group = 0; group < 16; ++group) {
+      __m128i& next = words[group % 4];
+      if (group < 4) {
+        next = _mm_shuffle_epi8(_mm_loadu_si128(reinterpret_cast<const __m128i*>(&blocks[start]) + group), byte_order);
+      } else {
+        const __m128i latest = words[(group + 3) % 4];
+        const __m128i early = _mm_sha256msg1_epu32(next, words[(group + 1) % 4]);
+        next = _mm_sha256msg2_epu32(_mm_add_epi32(early, _mm_alignr_epi8(latest, words[(group + 2) % 4], 4)), latest);
+      }
+      const __m128i constants = _mm_loadu_si128(reinterpret_cast<const __m128i*>(round_constants.data()) + group);
+      const __m128i inputs = _mm_add_epi32(next, constants);
+      cdgh = _mm_sha256rnds2_epu32(cdgh, abef, inputs);
+      abef = _mm_sha256rnds2_epu32(abef, cdgh, _mm_shuffle_epi32(inputs, 0x0e));
+    }
+    abef = _mm_add_epi32(abef, old_abef);
+    cdgh = _mm_add_epi32(cdgh, old_cdgh);
+  }
+  const auto [f, e, b, a] = std::bit_cast<std::array<std::uint32_t, 4>>(abef);
+  const auto [h, g, d, c] = std::bit_cast<std::array<std::uint32_t, 4>>(cdgh);
+  state = {a, b, c, d, e, f, g, h};
+}
+
+#endif
+
+inline void absorb(Sha256& state, std::string_view blocks) {
+#if defined(__x86_64__)
+  static const bool is_in_hardware = has_sha_instructions();
+  if (is_in_hardware) return absorb_in_hardware(state, blocks);
+#endif
+  absorb_portably(state, blocks);
+}
+
 }  // namespace detail::sha
 
 inline Sha256 sha256(std::string_view message) {
   using namespace detail::sha;
   const std::uint64_t bits = std::uint64_t{message.size()} * 8;
   Sha256 state = initial_state;
-  for (; message.size() >= block_size; message.remove_prefix(block_size)) absorb(state, message.data());
+  const std::size_t whole_blocks = message.size() / block_size * block_size;
+  absorb(state, message.substr(0, whole_blocks));
+  message.remove_prefix(whole_blocks);
 
   // What is left, a 1 bit, zeros, and the length fill one or two more blocks.
   std::array<char, 2 * block_size> tail{};
@@ -73,7 +132,7 @@ inline Sha256 sha256(std::string_view message) {
   const std::size_t end = message.size() + 1 + sizeof bits <= block_size ? block_size : tail.size();
   for (std::size_t index = 0; index < sizeof bits; ++index)
     tail[end - 1 - index] = static_cast<char>(bits >> 8 * index);
-  for (std::size_t start = 0; start < end; start += block_size) absorb(state, tail.data() + start);
+  absorb(state, {tail.data(), end});
   return state;
 }
 
