@@ -15,6 +15,7 @@ RESULTS = {
     "boosted_trees": "the saved model agrees: true",
     "calculator": "-(8 - 2 - 1) / 4 = -1.25\n2 * (3 + ) is wrong: expected a number at column 10",
     "cnn": "over 95% right: true",
+    "config": "refused: $.layers[1]: expected a whole number",
     "gpt": "over one and under two, the shuttle pulls the weft thread through.",
     "gradients": "slope of the root at 4 0.25\none point {slope: 12, offset: 4}",
     "linear_regression": "weights tensor([2, -1, 0.5], shape=[3]) bias 4",
