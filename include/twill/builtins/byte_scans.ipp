@@ -13,6 +13,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "twill/builtins/bind.hpp"
 #include "twill/support/sha256.hpp"
@@ -74,6 +75,18 @@ inline Ref<Str> join(const Arr& parts, std::string_view separator) {
   return Str::from_buffer(std::move(joined));
 }
 
+inline Ref<Str> repeat(std::string_view text, std::int64_t count) {
+  if (count <= 0 || text.empty()) return Str::make({});
+  std::int64_t size = 0;
+  if (__builtin_mul_overflow(text.size(), count, &size)) fail(count, " copies are too long for a string");
+
+  Ref<Bytes> copies = Bytes::make();
+  copies->reserve(size);
+  copies->append(text);
+  while (std::cmp_less(copies->size, size)) copies->append(copies->view().substr(0, size - copies->size));
+  return Str::from_buffer(std::move(copies));
+}
+
 /// Changes the case of the 26 letters from `first` on.
 inline Ref<Str> flip_case(std::string_view text, std::int64_t first) {
   Ref<Bytes> flipped = Bytes::make(text);
@@ -121,6 +134,7 @@ TWILL_DECL Family byte_scans_builtins() {
       builtin<byte_scans::split>("fn __split(text: Str, separator: Str) -> Arr[Str]"),
       builtin<byte_scans::runs>("fn __runs(text: Str, set: Str, inside: Bool) -> Arr[Str]"),
       builtin<byte_scans::join>("fn __join(parts: Arr[Str], separator: Str) -> Str"),
+      builtin<byte_scans::repeat>("fn __repeat(text: Str, count: I64) -> Str"),
       builtin<byte_scans::flip_case>("fn __flip_case(text: Str, first: I64) -> Str"),
       builtin<byte_scans::sha256_bytes>("fn __sha256(message: Str) -> Str"),
       builtin<byte_scans::round_to_odd>("fn __round_to_odd(number: Str) -> F64"),
