@@ -18,6 +18,11 @@ isa_flags = {
   'neon': [],
 }
 
+# GCC 12 takes the deliberately undefined operands inside its own AVX-512 intrinsics for mistakes.
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+  isa_flags += {'avx512': isa_flags['avx512'] + ['-Wno-maybe-uninitialized', '-Wno-uninitialized']}
+endif
+
 # The linker keeps any one copy of an inline function, and might give an SSE2 caller the AVX-512 one. So each object
 # loses its groups of shared sections, and every name but its tables'.
 objcopy = find_program('objcopy', 'llvm-objcopy', required: isas != ['neon'])
@@ -27,6 +32,7 @@ localise = ['--remove-section=.group', '--wildcard', '--keep-global-symbol=_ZN5t
 uninstrumented = get_option('fuzzers') ? ['-fno-sanitize=all'] : []
 
 kernel_objects = []
+no_unique_symbols = cpp.get_supported_arguments('-fno-gnu-unique')
 foreach isa : isas
   foreach family : kernel_families
     stem = family + '-' + isa
