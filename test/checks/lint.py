@@ -21,8 +21,8 @@ class Lint:
 
 
 def own_code(*patterns: str) -> list[Path]:
-    """Conformance cases and fuzzers' inputs are wrong or ugly on purpose."""
-    exempt = [ROOT / "test/conformance", ROOT / "test/fuzz/corpus"]
+    """Conformance cases, fuzzers' inputs and the shape checker's are wrong or ugly on purpose."""
+    exempt = [ROOT / "test/conformance", ROOT / "test/fuzz/corpus", ROOT / "test/shapes"]
     return [path for path in files(*patterns) if path.suffix == ".py" or not any(map(path.is_relative_to, exempt))]
 
 
