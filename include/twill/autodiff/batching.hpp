@@ -7,9 +7,7 @@ namespace twill::detail {
 
 class BatchLevel final : public Level {
  public:
-  explicit BatchLevel(Index size) : size_(size) {}
-
-  bool is_batching() const override { return true; }
+  explicit BatchLevel(Index size) : Level(true), size_(size) {}
 
   /// One example of `examples`.
   Tensor example_of(const Tensor& examples) {

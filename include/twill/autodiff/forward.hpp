@@ -6,7 +6,7 @@
 
 namespace twill::detail {
 
-class ForwardLevel final : public Level {
+class ForwardLevel final : public DerivativeLevel {
  public:
   /// A value with a tangent, or just the value if that is absent.
   Tensor dual(const Tensor& value, Tensor tangent) {
@@ -17,20 +17,18 @@ class ForwardLevel final : public Level {
     return Tensor::adopt(node);
   }
 
-  Tensor apply(const Operation& operation, Inputs values, Traces traces) override {
-    const Tensor output = dispatch(operation, values);
-    if (!operation.has_derivative()) return output;
+  Tensor follow(const Operation& operation, Inputs values, Traces traces, const Tensor& output) override {
     Tensors tangents;
     tangents.reserve(traces.size());
     for (const Traced* trace : traces) tangents.push_back(trace == nullptr ? Tensor() : trace->tangent);
     return dual(output, operation.forward({values, output}, tangents));
   }
 
-  Tensor apply_to_numbers(double result, Slope a, Slope b) override {
+  void follow_numbers(Traced& result, Slope a, Slope b) override {
     const auto along = [](Slope slope) {
       return slope.trace == nullptr ? Tensor() : scaled(slope.trace->tangent, slope.value);
     };
-    return dual(result, add_present(along(a), along(b)));
+    result.tangent = add_present(along(a), along(b));
   }
 };
 

@@ -4,11 +4,12 @@
 #include <cstdint>
 #include <memory>
 
+#include "twill/autodiff/trail.hpp"
 #include "twill/tensor/level.hpp"
 
 namespace twill::detail {
 
-class Tape final : public Level {
+class Tape final : public DerivativeLevel {
  public:
   using Slot = std::uint32_t;
 
@@ -21,7 +22,8 @@ class Tape final : public Level {
   TWILL_DECL Tensor variable(const Tensor& value);
 
   TWILL_DECL Tensor apply(const Operation& operation, Inputs values, Traces traces) override;
-  TWILL_DECL Tensor apply_to_numbers(double result, Slope a, Slope b) override;
+  TWILL_DECL Tensor follow(const Operation& operation, Inputs values, Traces traces, const Tensor& output) override;
+  TWILL_DECL void follow_numbers(Traced& result, Slope a, Slope b) override;
   TWILL_DECL void begin_checkpoint() override;
   TWILL_DECL void end_checkpoint() override;
 
@@ -58,16 +60,16 @@ class Tape final : public Level {
     Slot end;
   };
 
-  TWILL_DECL Tensor trace(Traced* node);
-  TWILL_DECL Reads needed(const Operation& operation, Traces traces) const;
+  TWILL_DECL Tensor trace(const Tensor& value);
+  TWILL_DECL void drop_unneeded(const Step& step, Traces traces);
   TWILL_DECL Call call_of(const Step& step) const;
   TWILL_DECL void recompute_last_checkpoint();
-  TWILL_DECL void pull_back_step(Step& step, Tensor& cotangent, Tensors& cotangents);
+  TWILL_DECL void pull_back_operation(Slot slot, Tensor* cotangents);
   TWILL_DECL Tensor push_forward_step(const Step& step, const Tensors& tangents) const;
 
-  PoolVector<Step> steps_;  // The first is unused, so that slot 0 can mean a constant.
-  Tensors saved_;
-  PoolVector<Slot> slots_;  // Of the values in `saved_`.
+  Trail<Step> steps_;  // The first is unused, so that slot 0 can mean a constant.
+  Trail<Tensor> saved_;
+  Trail<Slot> slots_;  // Of the values in `saved_`.
   PoolVector<Checkpoint> checkpoints_;
   int open_checkpoints_ = 0;
   Index largest_size_ = 1;

@@ -12,77 +12,79 @@ namespace twill::detail {
 /// A smaller tensor costs less to keep than to replace with a stand-in.
 inline bool is_worth_dropping(const Tensor& value) { return value.size() > 64; }
 
-inline Tensor kept_if(bool is_needed, const Tensor& value) {
-  return is_needed || !is_worth_dropping(value) ? value : make_hollow(value);
+inline void drop(Tensor& value) {
+  if (is_worth_dropping(value)) value = make_hollow(value);
 }
 
 /// `total += derivative * slope`, where a derivative of zero wins.
-TWILL_INLINE void add_along_slope(Tensor& total, const Tensor& derivative, double slope) {
-  if (derivative.is_number() && !total.has_node()) [[likely]] {
-    total = (total ? total.number() : 0) + (derivative.number() == 0 ? 0 : derivative.number() * slope);
-  } else {
-    total = add_present(std::move(total), slope == 1 ? derivative : scaled(derivative, slope));
-  }
+inline void add_along_slope(Tensor& total, const Tensor& derivative, double slope) {
+  total = add_present(std::move(total), slope == 1 ? derivative : scaled(derivative, slope));
 }
 
-TWILL_DECL Tape::Tape() {
-  steps_.reserve(memory::largest_pooled / sizeof(Step));
-  steps_.emplace_back();
+TWILL_INLINE void add_along_slope(Tensor& total, double derivative, double slope) {
+  if (total.has_node()) [[unlikely]]
+    return add_along_slope(total, Tensor(derivative), slope);
+  new (&total) Tensor((total ? total.number() : 0) + ops::Scaled::value(derivative, slope));
 }
 
-/// Ties a node to the latest step.
-TWILL_DECL Tensor Tape::trace(Traced* node) {
+TWILL_INLINE Tape::Slot slot_of(const Traced* trace) { return trace == nullptr ? Gradients::no_slot : trace->slot; }
+
+TWILL_DECL Tape::Tape() { steps_.push(); }
+
+/// Ties a value to the latest step.
+TWILL_DECL Tensor Tape::trace(const Tensor& value) {
+  largest_size_ = std::max(largest_size_, value.size());
+  auto* node = new Traced(*this, value);
   node->slot = static_cast<Slot>(steps_.size() - 1);
   return Tensor::adopt(node);
 }
 
 TWILL_DECL Tensor Tape::variable(const Tensor& value) {
-  steps_.emplace_back();
-  largest_size_ = std::max(largest_size_, value.size());
-  return trace(new Traced(*this, value));
+  steps_.push();
+  return trace(value);
 }
 
-TWILL_DECL Tensor Tape::apply_to_numbers(double result, Slope a, Slope b) {
-  if (a.trace == nullptr && b.trace == nullptr) return result;
-  Step& step = steps_.emplace_back();
-  step.operands = {a.trace == nullptr ? Gradients::no_slot : a.trace->slot,
-                   b.trace == nullptr ? Gradients::no_slot : b.trace->slot};
+TWILL_DECL void Tape::follow_numbers(Traced& result, Slope a, Slope b) {
+  Step& step = steps_.push();
+  step.operands = {slot_of(a.trace), slot_of(b.trace)};
   step.slopes = {a.value, b.value};
-  return trace(new Traced(*this, result));
+  result.slot = static_cast<Slot>(steps_.size() - 1);
 }
 
-/// Inside a checkpoint everything is kept for now, since the steps will run again.
-TWILL_DECL Reads Tape::needed(const Operation& operation, Traces traces) const {
-  if (open_checkpoints_ > 0) return {};
-  Reads needed{0, false};
-  for (std::size_t input = 0; input < traces.size(); ++input) {
-    if (traces[input] == nullptr) continue;
-    const Reads reads = operation.reads(input);
-    needed = {static_cast<std::uint8_t>(needed.inputs | reads.inputs), needed.output || reads.output};
-  }
-  return needed;
-}
-
+/// A checkpoint runs its steps again, so none of them may overwrite what it started from.
 TWILL_DECL Tensor Tape::apply(const Operation& operation, Inputs values, Traces traces) {
   if (open_checkpoints_ > 0) Donation::withdraw(values[0]);
-  const Tensor output = dispatch(operation, values);
-  if (!operation.has_derivative()) return output;
+  return DerivativeLevel::apply(operation, values, traces);
+}
 
+TWILL_DECL Tensor Tape::follow(const Operation& operation, Inputs values, Traces traces, const Tensor& output) {
   const std::size_t first = saved_.size();
   if (first > std::numeric_limits<Slot>::max() / 2) fail("grad: the computation is too long to record");
-  if (first == 0) saved_.reserve(64), slots_.reserve(64);
-  const Reads reads = needed(operation, traces);
-  slots_.resize(first);
+  bool has_large_value = is_worth_dropping(output);
   for (std::size_t input = 0; input < values.size(); ++input) {
-    saved_.push_back(kept_if(reads.inputs >> std::min<std::size_t>(input, 7) & 1, values[input]));
-    slots_.push_back(traces[input] == nullptr ? Gradients::no_slot : traces[input]->slot);
+    has_large_value |= is_worth_dropping(saved_.push(values[input]));
+    slots_.push(slot_of(traces[input]));
   }
-  saved_.push_back(kept_if(reads.output, output));
-  Step& step = steps_.emplace_back();
-  step.operation = operation.clone();
+  saved_.push(output);
+  slots_.push(Gradients::no_slot);
+  Step& step = steps_.push();
   step.inputs = {static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(values.size())};
-  largest_size_ = std::max(largest_size_, output.size());
-  return trace(new Traced(*this, output));
+  step.operation = operation.clone();
+  if (has_large_value && open_checkpoints_ == 0) drop_unneeded(step, traces);
+  return trace(output);
+}
+
+TWILL_DECL void Tape::drop_unneeded(const Step& step, Traces traces) {
+  Reads needed{0, false};
+  for (std::size_t input = 0; input < traces.size(); ++input) {
+    const Reads reads = traces[input] == nullptr ? needed : step.operation->reads(input);
+    needed = {static_cast<std::uint8_t>(needed.inputs | reads.inputs), needed.output || reads.output};
+  }
+  Tensor* saved = &saved_[step.inputs.first];
+  for (std::size_t input = 0; input < traces.size(); ++input) {
+    if ((needed.inputs >> std::min<std::size_t>(input, 7) & 1) == 0) drop(saved[input]);
+  }
+  if (!needed.output) drop(saved[traces.size()]);
 }
 
 TWILL_DECL Call Tape::call_of(const Step& step) const {
@@ -102,7 +104,7 @@ TWILL_DECL void Tape::end_checkpoint() {
     if (!step.operation) continue;
     const std::uint32_t output = step.inputs.first + step.inputs.count;
     for (std::uint32_t at = step.inputs.first; at <= output; ++at) {
-      saved_[at] = kept_if(at < output && slots_[at] < begin, saved_[at]);
+      if (at == output || slots_[at] >= begin) drop(saved_[at]);
     }
   }
 }
@@ -121,26 +123,34 @@ TWILL_DECL void Tape::recompute_last_checkpoint() {
   }
 }
 
-TWILL_DECL void Tape::pull_back_step(Step& step, Tensor& cotangent, Tensors& cotangents) {
+TWILL_DECL void Tape::pull_back_operation(Slot slot, Tensor* cotangents) {
+  while (!checkpoints_.empty() && checkpoints_.back().end > slot) recompute_last_checkpoint();
+  if (!cotangents[slot]) return;
+  const Step& step = steps_[slot];
   const Call call = call_of(step);
-  Tensor taken = std::move(cotangent);
-  Gradients gradients(call.inputs, &slots_[step.inputs.first], cotangents.data(), taken);
-  step.operation->backward(call, taken, gradients);
+  Tensor cotangent = std::move(cotangents[slot]);
+  Gradients gradients(call.inputs, &slots_[step.inputs.first], cotangents, cotangent);
+  step.operation->backward(call, cotangent, gradients);
 }
 
 TWILL_DECL void Tape::pull_back(Tensors& cotangents, Walk walk) {
-  for (std::size_t slot = steps_.size(); --slot > 0;) {
-    while (!checkpoints_.empty() && checkpoints_.back().end > slot) recompute_last_checkpoint();
-    Step& step = steps_[slot];
+  Tensor* totals = cotangents.data();
+  for (auto slot = static_cast<Slot>(steps_.size()); --slot > 0;) {
+    const Step& step = steps_[slot];
     if (step.operation) {
-      if (cotangents[slot]) pull_back_step(step, cotangents[slot], cotangents);
-      if (walk == Walk::consuming) saved_.resize(step.inputs.first);
-    } else if (cotangents[slot] && (step.operands[0] | step.operands[1]) != Gradients::no_slot) {
-      const Tensor cotangent = std::move(cotangents[slot]);
-      if (step.operands[0] != Gradients::no_slot)
-        add_along_slope(cotangents[step.operands[0]], cotangent, step.slopes[0]);
-      if (step.operands[1] != Gradients::no_slot)
-        add_along_slope(cotangents[step.operands[1]], cotangent, step.slopes[1]);
+      pull_back_operation(slot, totals);
+      if (walk == Walk::consuming) saved_.truncate(step.inputs.first);
+    } else if (totals[slot].is_number()) {
+      const double cotangent = totals[slot].number();
+      const auto [a, b] = step.operands;
+      if (a != Gradients::no_slot) add_along_slope(totals[a], cotangent, step.slopes[0]);
+      if (b != Gradients::no_slot) add_along_slope(totals[b], cotangent, step.slopes[1]);
+    } else if (totals[slot] && step.operands != std::array<Slot, 2>{}) {
+      const Tensor cotangent = std::move(totals[slot]);
+      for (const std::size_t side : {0, 1}) {
+        const Slot operand = step.operands[side];
+        if (operand != Gradients::no_slot) add_along_slope(totals[operand], cotangent, step.slopes[side]);
+      }
     }
   }
 }
@@ -179,9 +189,9 @@ TWILL_DECL void Tape::push_forward(Tensors& tangents, std::span<const Slot> kept
 }
 
 TWILL_DECL void Tape::clear() {
-  PoolVector<Step>().swap(steps_);
-  Tensors().swap(saved_);
-  PoolVector<Slot>().swap(slots_);
+  steps_.clear();
+  saved_.clear();
+  slots_.clear();
 }
 
 }  // namespace twill::detail

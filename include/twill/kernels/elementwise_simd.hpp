@@ -18,7 +18,7 @@ struct InOrder {
   const T* data;
 
   template <class Lanes>
-  Lanes load(Index at) const {
+  TWILL_INLINE Lanes load(Index at) const {
     return Lanes::load_unaligned(data + at);
   }
 };
@@ -28,7 +28,7 @@ struct Repeated {
   T element;
 
   template <class Lanes>
-  Lanes load(Index) const {
+  TWILL_INLINE Lanes load(Index) const {
     return element;
   }
 };
@@ -45,7 +45,7 @@ struct EitherWay {
   }
 
   template <class Lanes>
-  Lanes load(Index at) const {
+  TWILL_INLINE Lanes load(Index at) const {
     return Lanes::load_unaligned(data + (at & mask));
   }
 };
@@ -87,7 +87,7 @@ TWILL_INLINE void map_operands(T* out, Index count, std::array<const T*, 3> in, 
 }
 
 template <class Op, class Batch, class T = typename Batch::value_type>
-[[gnu::flatten]] void map_loop(void* out, Index count, const void* a, const void* b, const void* c, unsigned repeated) {
+void map_loop(void* out, Index count, const void* a, const void* b, const void* c, unsigned repeated) {
   map_operands<Op, Batch, T>(static_cast<T*>(out), count,
                              {static_cast<const T*>(a), static_cast<const T*>(b), static_cast<const T*>(c)}, repeated,
                              std::make_index_sequence<Op::arity>());
@@ -95,9 +95,9 @@ template <class Op, class Batch, class T = typename Batch::value_type>
 
 /// A unary operation's derivative as an operation. `saved` stands for both the operand and the result.
 template <class Op>
-struct DerivativeOf : ops::Entry<2, Op::cost> {
+struct DerivativeOf : ops::Entry<2, Op::derivative_cost> {
   template <class T>
-  static T value(T g, T saved) {
+  TWILL_INLINE static T value(T g, T saved) {
     return Op::derivative(ops::First(), g, saved, saved);
   }
 };
@@ -106,7 +106,7 @@ template <class Op, class Batch>
 constexpr MapLoop derivative_loop() {
   constexpr bool uses_one_value = requires(double x) { Op::derivative(ops::First(), x, x, ops::Unused()); }
   != requires(double x) { Op::derivative(ops::First(), x, ops::Unused(), x); };
-  if constexpr (uses_one_value && Op::cost < ops::FromLibrary::cost) {
+  if constexpr (uses_one_value && Op::derivative_cost < ops::FromLibrary::cost) {
     return map_loop<DerivativeOf<Op>, Batch>;
   } else {
     return nullptr;

@@ -37,6 +37,7 @@ template <int operands, int time = 1, Result rule = Result::promoted>
 struct Entry {
   static constexpr int arity = operands;
   static constexpr int cost = time;
+  static constexpr int derivative_cost = time < 100 ? 1 : time;
   static constexpr Result result = rule;
 };
 
@@ -63,6 +64,9 @@ TWILL_INLINE T of(const T& first, const Rest&... rest) {
 
 // clang-format off
 
+/// A function of numbers, batches or tensors, which a loop must inline.
+#define TWILL_GENERIC template <class T> TWILL_INLINE static T
+
 // Comparisons and rounding, which have no derivative.
 
 template <class T, class Condition>
@@ -70,58 +74,58 @@ TWILL_INLINE T one_if(const Condition& condition) { return Math<T>::select(condi
 
 struct Greater : Entry<2> {
   static constexpr std::string_view name = "greater";
-  template <class T> static T value(T a, T b) { return one_if<T>(a > b); }
+  TWILL_GENERIC value(T a, T b) { return one_if<T>(a > b); }
 };
 
 struct Less : Entry<2> {
   static constexpr std::string_view name = "less";
-  template <class T> static T value(T a, T b) { return one_if<T>(a < b); }
+  TWILL_GENERIC value(T a, T b) { return one_if<T>(a < b); }
 };
 
 struct GreaterEqual : Entry<2> {
   static constexpr std::string_view name = "greater_equal";
-  template <class T> static T value(T a, T b) { return one_if<T>(a >= b); }
+  TWILL_GENERIC value(T a, T b) { return one_if<T>(a >= b); }
 };
 
 struct LessEqual : Entry<2> {
   static constexpr std::string_view name = "less_equal";
-  template <class T> static T value(T a, T b) { return one_if<T>(a <= b); }
+  TWILL_GENERIC value(T a, T b) { return one_if<T>(a <= b); }
 };
 
 struct Equal : Entry<2> {
   static constexpr std::string_view name = "equal";
-  template <class T> static T value(T a, T b) { return one_if<T>(a == b); }
+  TWILL_GENERIC value(T a, T b) { return one_if<T>(a == b); }
 };
 
 /// Whether `x` could be what gave this maximum or minimum.
 struct Attains : Entry<2> {
   static constexpr std::string_view name = "(attains)";
-  template <class T> static T value(T x, T extreme) { return one_if<T>(x == extreme || Math<T>::is_nan(x)); }
+  TWILL_GENERIC value(T x, T extreme) { return one_if<T>(x == extreme || Math<T>::is_nan(x)); }
 };
 
 struct Sign : Entry<1> {
   static constexpr std::string_view name = "sign";
-  template <class T> static T value(T x) { return Math<T>::select(x > T(0), T(1), Math<T>::select(x < T(0), T(-1), x)); }
+  TWILL_GENERIC value(T x) { return Math<T>::select(x > T(0), T(1), Math<T>::select(x < T(0), T(-1), x)); }
 };
 
 struct Floor : Entry<1> {
   static constexpr std::string_view name = "floor";
-  template <class T> static T value(T x) { return Math<T>::floor(x); }
+  TWILL_GENERIC value(T x) { return Math<T>::floor(x); }
 };
 
 struct Ceil : Entry<1> {
   static constexpr std::string_view name = "ceil";
-  template <class T> static T value(T x) { return Math<T>::ceil(x); }
+  TWILL_GENERIC value(T x) { return Math<T>::ceil(x); }
 };
 
 struct Truncate : Entry<1> {
   static constexpr std::string_view name = "(truncate)";
-  template <class T> static T value(T x) { return Math<T>::trunc(x); }
+  TWILL_GENERIC value(T x) { return Math<T>::trunc(x); }
 };
 
 struct Round : Entry<1, 2> {
   static constexpr std::string_view name = "round";
-  template <class T> static T value(T x) {
+  TWILL_GENERIC value(T x) {
     const T whole = Math<T>::trunc(x);
     return Math<T>::select(Math<T>::abs(x - whole) >= T(0.5), whole + Math<T>::copysign(T(1), x), whole);
   }
@@ -131,45 +135,45 @@ struct Round : Entry<1, 2> {
 
 struct Where : Entry<3, 1, Result::branches> {
   static constexpr std::string_view name = "where";
-  template <class T> static T value(T c, T a, T b) { return Math<T>::select(c == T(0), b, a); }
-  template <class T> static T derivative(Second, T g, T c, Unused, Unused, Unused) { return of<Where>(c, g, T(0)); }
-  template <class T> static T derivative(Third, T g, T c, Unused, Unused, Unused) { return of<Where>(c, T(0), g); }
+  TWILL_GENERIC value(T c, T a, T b) { return Math<T>::select(c == T(0), b, a); }
+  TWILL_GENERIC derivative(Second, T g, T c, Unused, Unused, Unused) { return of<Where>(c, g, T(0)); }
+  TWILL_GENERIC derivative(Third, T g, T c, Unused, Unused, Unused) { return of<Where>(c, T(0), g); }
 };
 
 template <class T> TWILL_INLINE T only_if(const T& condition, const T& g) { return of<Where>(condition, g, T(0)); }
 template <class T> TWILL_INLINE T unless(const T& condition, const T& g) { return of<Where>(condition, T(0), g); }
 
 struct Extreme : Entry<2> {
-  template <class T> static T derivative(First, T g, T a, Unused, T y) { return only_if(of<Attains>(a, y), g); }
-  template <class T> static T derivative(Second, T g, T a, Unused, T y) { return unless(of<Attains>(a, y), g); }
+  TWILL_GENERIC derivative(First, T g, T a, Unused, T y) { return only_if(of<Attains>(a, y), g); }
+  TWILL_GENERIC derivative(Second, T g, T a, Unused, T y) { return unless(of<Attains>(a, y), g); }
 };
 
 struct Maximum : Extreme {
   static constexpr std::string_view name = "maximum";
-  template <class T> static T value(T a, T b) { return Math<T>::select(a >= b || Math<T>::is_nan(a), a, b); }
+  TWILL_GENERIC value(T a, T b) { return Math<T>::select(a >= b || Math<T>::is_nan(a), a, b); }
 };
 
 struct Minimum : Extreme {
   static constexpr std::string_view name = "minimum";
-  template <class T> static T value(T a, T b) { return Math<T>::select(a <= b || Math<T>::is_nan(a), a, b); }
+  TWILL_GENERIC value(T a, T b) { return Math<T>::select(a <= b || Math<T>::is_nan(a), a, b); }
 };
 
 struct Clip : Entry<3, 2, Result::first> {
   static constexpr std::string_view name = "clip";
-  template <class T> static T value(T x, T lo, T hi) { return of<Minimum>(of<Maximum>(x, lo), hi); }
-  template <class T> static T inside(T x, T lo, T hi) { return of<Less>(lo, x) * of<Less>(x, hi); }
-  template <class T> static T at_top(T x, T lo, T hi) { return of<GreaterEqual>(of<Maximum>(x, lo), hi); }
-  template <class T> static T derivative(First, T g, T x, T lo, T hi, Unused) { return only_if(inside(x, lo, hi), g); }
-  template <class T> static T derivative(Third, T g, T x, T lo, T hi, Unused) { return only_if(at_top(x, lo, hi), g); }
-  template <class T> static T derivative(Second, T g, T x, T lo, T hi, Unused) {
+  TWILL_GENERIC value(T x, T lo, T hi) { return of<Minimum>(of<Maximum>(x, lo), hi); }
+  TWILL_GENERIC inside(T x, T lo, T hi) { return of<Less>(lo, x) * of<Less>(x, hi); }
+  TWILL_GENERIC at_top(T x, T lo, T hi) { return of<GreaterEqual>(of<Maximum>(x, lo), hi); }
+  TWILL_GENERIC derivative(First, T g, T x, T lo, T hi, Unused) { return only_if(inside(x, lo, hi), g); }
+  TWILL_GENERIC derivative(Third, T g, T x, T lo, T hi, Unused) { return only_if(at_top(x, lo, hi), g); }
+  TWILL_GENERIC derivative(Second, T g, T x, T lo, T hi, Unused) {
     return unless(inside(x, lo, hi) + at_top(x, lo, hi), g);
   }
 };
 
 struct Relu : Entry<1> {
   static constexpr std::string_view name = "relu";
-  template <class T> static T value(T x) { return Math<T>::select(x <= T(0), T(0), x); }
-  template <class T> static T derivative(First, T g, Unused, T y) { return only_if(of<Greater>(y, T(0)), g); }
+  TWILL_GENERIC value(T x) { return Math<T>::select(x <= T(0), T(0), x); }
+  TWILL_GENERIC derivative(First, T g, Unused, T y) { return only_if(of<Greater>(y, T(0)), g); }
 };
 
 // The products in which zero wins, even against an infinity or a NaN.
@@ -177,17 +181,17 @@ struct Relu : Entry<1> {
 /// Zero where either factor is.
 struct Vanishing : Entry<2> {
   static constexpr std::string_view name = "(vanishing)";
-  template <class T> static T value(T a, T b) { return Math<T>::select(a == T(0) || b == T(0), T(0), a * b); }
-  template <class T> static T derivative(First, T g, Unused, T b, Unused) { return of<Vanishing>(g, b); }
-  template <class T> static T derivative(Second, T g, T a, Unused, Unused) { return of<Vanishing>(g, a); }
+  TWILL_GENERIC value(T a, T b) { return Math<T>::select(a == T(0) || b == T(0), T(0), a * b); }
+  TWILL_GENERIC derivative(First, T g, Unused, T b, Unused) { return of<Vanishing>(g, b); }
+  TWILL_GENERIC derivative(Second, T g, T a, Unused, Unused) { return of<Vanishing>(g, a); }
 };
 
 /// Zero where the first factor is: a tangent or cotangent times a local derivative.
 struct Scaled : Entry<2> {
   static constexpr std::string_view name = "(scaled)";
-  template <class T> static T value(T g, T slope) { return Math<T>::select(g == T(0), T(0), g * slope); }
-  template <class T> static T derivative(First, T g, Unused, T slope, Unused) { return of<Scaled>(g, slope); }
-  template <class T> static T derivative(Second, T g, T a, Unused, Unused) { return of<Vanishing>(g, a); }
+  TWILL_GENERIC value(T g, T slope) { return Math<T>::select(g == T(0), T(0), g * slope); }
+  TWILL_GENERIC derivative(First, T g, Unused, T slope, Unused) { return of<Scaled>(g, slope); }
+  TWILL_GENERIC derivative(Second, T g, T a, Unused, Unused) { return of<Vanishing>(g, a); }
 };
 
 template <class T> TWILL_INLINE T scaled(const T& g, const T& slope) { return of<Scaled>(g, slope); }
@@ -196,122 +200,124 @@ template <class T> TWILL_INLINE T scaled(const T& g, const T& slope) { return of
 
 struct Add : Entry<2> {
   static constexpr std::string_view name = "+";
-  template <class T> static T value(T a, T b) { return a + b; }
-  template <class T, int operand> static T derivative(Operand<operand>, T g, Unused, Unused, Unused) { return g; }
+  TWILL_GENERIC value(T a, T b) { return a + b; }
+  TWILL_GENERIC derivative(First, T g, Unused, Unused, Unused) { return g; }
+  TWILL_GENERIC derivative(Second, T g, Unused, Unused, Unused) { return g; }
 };
 
 struct Subtract : Entry<2> {
   static constexpr std::string_view name = "-";
-  template <class T> static T value(T a, T b) { return a - b; }
-  template <class T> static T derivative(First, T g, Unused, Unused, Unused) { return g; }
-  template <class T> static T derivative(Second, T g, Unused, Unused, Unused) { return -g; }
+  TWILL_GENERIC value(T a, T b) { return a - b; }
+  TWILL_GENERIC derivative(First, T g, Unused, Unused, Unused) { return g; }
+  TWILL_GENERIC derivative(Second, T g, Unused, Unused, Unused) { return -g; }
 };
 
 struct Negate : Entry<1> {
   static constexpr std::string_view name = "unary -";
-  template <class T> static T value(T x) { return x * T(-1); }
-  template <class T> static T derivative(First, T g, Unused, Unused) { return -g; }
+  TWILL_GENERIC value(T x) { return x * T(-1); }
+  TWILL_GENERIC derivative(First, T g, Unused, Unused) { return -g; }
 };
 
 struct Multiply : Entry<2> {
   static constexpr std::string_view name = "*";
-  template <class T> static T value(T a, T b) { return a * b; }
-  template <class T> static T derivative(First, T g, Unused, T b, Unused) { return scaled(g, b); }
-  template <class T> static T derivative(Second, T g, T a, Unused, Unused) { return scaled(g, a); }
+  TWILL_GENERIC value(T a, T b) { return a * b; }
+  TWILL_GENERIC derivative(First, T g, Unused, T b, Unused) { return scaled(g, b); }
+  TWILL_GENERIC derivative(Second, T g, T a, Unused, Unused) { return scaled(g, a); }
 };
 
 /// The derivatives divide only as often as the divisor has elements, which is seldom when it is broadcast.
 struct Divide : Entry<2, 4> {
   static constexpr std::string_view name = "/";
-  template <class T> static T value(T a, T b) { return a / b; }
-  template <class T> static T derivative(First, T g, Unused, T b, Unused) { return scaled(g, T(1) / b); }
-  template <class T> static T derivative(Second, T g, Unused, T b, T y) { return scaled(g, y * (T(-1) / b)); }
+  TWILL_GENERIC value(T a, T b) { return a / b; }
+  TWILL_GENERIC derivative(First, T g, Unused, T b, Unused) { return scaled(g, T(1) / b); }
+  TWILL_GENERIC derivative(Second, T g, Unused, T b, T y) { return scaled(g, y * (T(-1) / b)); }
 };
 
 struct Modulo : Entry<2, 5> {
   static constexpr std::string_view name = "%";
-  template <class T> static T value(T a, T b) { return a - Math<T>::floor(a / b) * b; }
-  template <class T> static T derivative(First, T g, Unused, Unused, Unused) { return g; }
-  template <class T> static T derivative(Second, T g, T a, T b, Unused) { return scaled(g, -of<Floor>(a / b)); }
+  TWILL_GENERIC value(T a, T b) { return a - Math<T>::floor(a / b) * b; }
+  TWILL_GENERIC derivative(First, T g, Unused, Unused, Unused) { return g; }
+  TWILL_GENERIC derivative(Second, T g, T a, T b, Unused) { return scaled(g, -of<Floor>(a / b)); }
 };
 
 struct Square : Entry<1> {
   static constexpr std::string_view name = "square";
-  template <class T> static T value(T x) { return x * x; }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, x + x); }
+  TWILL_GENERIC value(T x) { return x * x; }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, x + x); }
 };
 
 struct Abs : Entry<1> {
   static constexpr std::string_view name = "abs";
-  template <class T> static T value(T x) { return Math<T>::abs(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return of<Vanishing>(g, of<Sign>(x)); }
+  TWILL_GENERIC value(T x) { return Math<T>::abs(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return of<Vanishing>(g, of<Sign>(x)); }
 };
 
 struct Sqrt : Entry<1, 7, Result::real> {
   static constexpr std::string_view name = "sqrt";
-  template <class T> static T value(T x) { return Math<T>::sqrt(x); }
-  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, T(0.5) / y); }
+  TWILL_GENERIC value(T x) { return Math<T>::sqrt(x); }
+  TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(0.5) / y); }
 };
 
 // Exponentials and logarithms.
 
 struct Exp : Elementary {
   static constexpr std::string_view name = "exp";
-  template <class T> static T value(T x) { return Math<T>::exp(x); }
-  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, y); }
+  TWILL_GENERIC value(T x) { return Math<T>::exp(x); }
+  TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, y); }
 };
 
 struct Expm1 : Elementary {
   static constexpr std::string_view name = "expm1";
-  template <class T> static T value(T x) { return Math<T>::expm1(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Exp>(x)); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::expm1(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Exp>(x)); }
 };
 
 struct Log : Elementary {
   static constexpr std::string_view name = "log";
-  template <class T> static T value(T x) { return Math<T>::log(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(1) / x); }
+  TWILL_GENERIC value(T x) { return Math<T>::log(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / x); }
 };
 
 struct Log1p : Elementary {
   static constexpr std::string_view name = "log1p";
-  template <class T> static T value(T x) { return Math<T>::log1p(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x)); }
+  TWILL_GENERIC value(T x) { return Math<T>::log1p(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x)); }
 };
 
 struct Log2 : FromLibrary {
   static constexpr std::string_view name = "log2";
   static double value(double x) { return std::log2(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log2e) / x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log2e) / x); }
 };
 
 struct Log10 : FromLibrary {
   static constexpr std::string_view name = "log10";
   static double value(double x) { return std::log10(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log10e) / x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log10e) / x); }
 };
 
 struct Power : Entry<2, 100, Result::power> {
   static constexpr std::string_view name = "pow";
   static double value(double a, double b) { return std::pow(a, b); }
-  template <class T> static T derivative(First, T g, T a, T b, Unused) {
+  TWILL_GENERIC derivative(First, T g, T a, T b, Unused) {
     return scaled(g, scaled(b, of<Power>(a, b - T(1))));
   }
-  template <class T> static T derivative(Second, T g, T a, T b, T y) {
+  TWILL_GENERIC derivative(Second, T g, T a, T b, T y) {
     return scaled(g, y * of<Log>(a + of<Equal>(a, T(0)) * of<GreaterEqual>(b, T(0))));
   }
 };
 
 struct Sigmoid : Elementary {
   static constexpr std::string_view name = "sigmoid";
-  template <class T> static T value(T x) { return T(1) / (T(1) + Math<T>::exp(-x)); }
-  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, y * (T(1) - y)); }
+  TWILL_GENERIC value(T x) { return T(1) / (T(1) + Math<T>::exp(-x)); }
+  TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, y * (T(1) - y)); }
 };
 
 struct Tanh : Elementary {
   static constexpr std::string_view name = "tanh";
-  template <class T> static T value(T x) { return Math<T>::tanh(x); }
-  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, T(1) - y * y); }
+  TWILL_GENERIC value(T x) { return Math<T>::tanh(x); }
+  TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(1) - y * y); }
 };
 
 struct Cosh;
@@ -319,13 +325,13 @@ struct Cosh;
 struct Sinh : FromLibrary {
   static constexpr std::string_view name = "sinh";
   static double value(double x) { return std::sinh(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Cosh>(x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Cosh>(x)); }
 };
 
 struct Cosh : FromLibrary {
   static constexpr std::string_view name = "cosh";
   static double value(double x) { return std::cosh(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Sinh>(x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Sinh>(x)); }
 };
 
 // Trigonometry.
@@ -334,20 +340,22 @@ struct Cos;
 
 struct Sin : Elementary {
   static constexpr std::string_view name = "sin";
-  template <class T> static T value(T x) { return Math<T>::sin(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Cos>(x)); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::sin(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Cos>(x)); }
 };
 
 struct Cos : Elementary {
   static constexpr std::string_view name = "cos";
-  template <class T> static T value(T x) { return Math<T>::cos(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, -of<Sin>(x)); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::cos(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -of<Sin>(x)); }
 };
 
 struct Tan : FromLibrary {
   static constexpr std::string_view name = "tan";
   static double value(double x) { return std::tan(x); }
-  template <class T> static T derivative(First, T g, Unused, T y) { return scaled(g, T(1) + y * y); }
+  TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(1) + y * y); }
 };
 
 template <class T> TWILL_INLINE T asin_slope(const T& x) { return T(1) / of<Sqrt>((T(1) - x) * (T(1) + x)); }
@@ -355,26 +363,26 @@ template <class T> TWILL_INLINE T asin_slope(const T& x) { return T(1) / of<Sqrt
 struct Asin : FromLibrary {
   static constexpr std::string_view name = "asin";
   static double value(double x) { return std::asin(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, asin_slope(x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, asin_slope(x)); }
 };
 
 struct Acos : FromLibrary {
   static constexpr std::string_view name = "acos";
   static double value(double x) { return std::acos(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, -asin_slope(x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -asin_slope(x)); }
 };
 
 struct Atan : FromLibrary {
   static constexpr std::string_view name = "atan";
   static double value(double x) { return std::atan(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x * x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x * x)); }
 };
 
 struct Atan2 : Entry<2, 100, Result::real> {
   static constexpr std::string_view name = "atan2";
   static double value(double a, double b) { return std::atan2(a, b); }
-  template <class T> static T derivative(First, T g, T a, T b, Unused) { return scaled(g, b / (a * a + b * b)); }
-  template <class T> static T derivative(Second, T g, T a, T b, Unused) { return scaled(g, -a / (a * a + b * b)); }
+  TWILL_GENERIC derivative(First, T g, T a, T b, Unused) { return scaled(g, b / (a * a + b * b)); }
+  TWILL_GENERIC derivative(Second, T g, T a, T b, Unused) { return scaled(g, -a / (a * a + b * b)); }
 };
 
 // Special functions.
@@ -383,14 +391,15 @@ template <class T> TWILL_INLINE T erf_slope(const T& x) { return T(2 * std::numb
 
 struct Erf : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "erf";
-  template <class T> static T value(T x) { return Math<T>::erf(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, erf_slope(x)); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::erf(x); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, erf_slope(x)); }
 };
 
 struct Erfc : FromLibrary {
   static constexpr std::string_view name = "erfc";
   static double value(double x) { return std::erfc(x); }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, -erf_slope(x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -erf_slope(x)); }
 };
 
 struct Polygamma : Entry<2, 1000, Result::real> {
@@ -398,7 +407,7 @@ struct Polygamma : Entry<2, 1000, Result::real> {
   static double value(double order, double x) {
     return order >= 0 && order <= highest_polygamma ? polygamma(static_cast<int>(order), x) : NAN;
   }
-  template <class T> static T derivative(Second, T g, T order, T x, Unused) {
+  TWILL_GENERIC derivative(Second, T g, T order, T x, Unused) {
     return scaled(g, of<Polygamma>(order + T(1), x));
   }
 };
@@ -409,8 +418,10 @@ struct Lgamma : FromLibrary {
     int sign = 0;
     return lgamma_r(x, &sign);  // `lgamma` writes the sign to a global.
   }
-  template <class T> static T derivative(First, T g, T x, Unused) { return scaled(g, of<Polygamma>(T(0), x)); }
+  TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Polygamma>(T(0), x)); }
 };
+
+#undef TWILL_GENERIC
 
 // clang-format on
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/elementwise_rows.hpp"
@@ -11,13 +12,20 @@
 namespace twill {
 namespace detail {
 
+inline constexpr auto elementwise_rows = ops::tabulate([]<class Op>(Op) { return RowOf<Op>::row(); });
+
+inline const ElementwiseRow& row_of(ops::Id id) { return elementwise_rows[static_cast<std::size_t>(id)]; }
+
 enum class LoopKind : bool { value, derivative };
 
+template <class T>
+TWILL_INLINE kernels::MapLoop map_loop(ops::Id id, LoopKind kind) {
+  const auto& loops = kernels::table<kernels::ElementwiseLoops<T>>();
+  return (kind == LoopKind::value ? loops.value : loops.derivative)[static_cast<std::size_t>(id)];
+}
+
 TWILL_INLINE kernels::MapLoop map_loop(ops::Id id, LoopKind kind, DType lane) {
-  return with_lane_type(lane, [&]<class T>(T) {
-    const auto& loops = kernels::table<kernels::ElementwiseLoops<T>>();
-    return (kind == LoopKind::value ? loops.value : loops.derivative)[static_cast<std::size_t>(id)];
-  });
+  return lane == DType::f64 ? map_loop<double>(id, kind) : map_loop<float>(id, kind);
 }
 
 /// The short way for small, stored operands of one shape and one of the two lane dtypes, beside which there may be
@@ -111,7 +119,10 @@ struct Elementwise {
   }
 
   Tensor compute(Inputs in) const {
-    if (Tensor result = dtype == lane ? compute_simply(in) : Tensor()) return result;
+    const bool is_plain_power =
+        id == ops::id<ops::Power> && in[1].is_number() && in[0].rank() > 0 && in[0].dtype() == lane;
+    if (Tensor result = is_plain_power && dtype == lane ? simple_power(in[0], in[1].number()) : Tensor()) return result;
+    if (Tensor result = in.size() < 3 && dtype == lane ? compute_alike(in) : Tensor()) return result;
     const ElementwiseRow& row = row_of(id);
     const Mapping mapping{map_loop(id, LoopKind::value, lane), row.cost, lane, dtype};
     const Shape shape = broadcast_shape(row.name, in, dtype);
@@ -132,6 +143,10 @@ struct Elementwise {
   }
 
   void backward(const Call& call, const Tensor& g, Gradients& to) const {
+    if (id == ops::id<ops::Subtract> && to.wants(1) && call[1].size() < g.size()) {  // Negates the smaller tensor.
+      if (to.wants(0)) to.add(0, g);
+      return to.add(1, -conform(g, call[1]));
+    }
     for (std::size_t input = 0; input < call.inputs.size(); ++input) {
       if (Tensor cotangent = to.wants(input) ? derivative(input, g, call) : Tensor())
         to.add(input, std::move(cotangent));
@@ -149,11 +164,8 @@ struct Elementwise {
   }
 
  private:
-  Tensor compute_simply(Inputs in) const {
-    if (id == ops::id<ops::Power> && in[1].is_number() && in[0].rank() > 0 && in[0].dtype() == dtype) {
-      return simple_power(in[0], in[1].number());
-    }
-    if (in.size() > 2 || (in[0].dtype() != dtype && in.back().dtype() != dtype)) return {};
+  Tensor compute_alike(Inputs in) const {
+    if (in.front().dtype() != dtype && in.back().dtype() != dtype) return {};
     return in.size() == 1 ? map_alike(id, LoopKind::value, in[0]) : map_alike(id, LoopKind::value, in[0], in[1]);
   }
 
@@ -180,20 +192,66 @@ struct Elementwise {
     const kernels::MapLoop loop = map_loop(id, LoopKind::derivative, lane);
     if (loop == nullptr || g.is_traced() || saved.is_traced() || g.dtype() != lane || g.is_number()) return {};
     if (Tensor result = map_alike(id, LoopKind::derivative, g, saved)) return result;
-    return map_operands({loop, std::min(row_of(id).cost, 2), lane, lane}, saved.shape(), std::array{g, saved});
+    return map_operands({loop, row_of(id).derivative_cost, lane, lane}, saved.shape(), std::array{g, saved});
   }
 };
 
-/// The trace of a running transform directly on a plain number, or null.
-TWILL_INLINE const Traced* traced_number(const Tensor& tensor) {
-  const bool is_one = tensor.is_traced() && tensor.node()->source.is_number() && trace_of(tensor).level->is_running();
-  return is_one ? &trace_of(tensor) : nullptr;
+/// `map_alike` under one level of differentiation, which needs no dispatch.
+template <class... Operands>
+TWILL_INLINE Tensor map_traced_alike(ops::Id id, const Operands&... operands) {
+  const std::array<const Traced*, sizeof...(operands)> traces{
+      (operands.is_traced() ? &trace_of(operands) : nullptr)...};
+  Level* level = nullptr;
+  for (const Traced* trace : traces) {
+    if (trace != nullptr && level != nullptr && level != trace->level) return {};
+    level = trace != nullptr ? trace->level : level;
+  }
+  if (level == nullptr || !level->is_running() || level->is_batching()) return {};
+  const std::array<Tensor, sizeof...(operands)> values{(operands.is_traced() ? operands.node()->source : operands)...};
+  Tensor output = std::apply([&](const auto&... value) { return map_alike(id, LoopKind::value, value...); }, values);
+  if (!output) return {};
+  const Erased<Elementwise> operation({id, output.dtype(), output.dtype()});
+  if (!operation.has_derivative()) return output;
+  return static_cast<DerivativeLevel*>(level)->follow(operation, values, traces, output);
 }
 
 template <class... Operands>
 [[gnu::noinline]] Tensor elementwise_in_general(ops::Id id, const Operands&... operands) {
   const std::array<Tensor, sizeof...(operands)> inputs{operands...};
   return apply_all(Elementwise::for_operands(id, inputs), inputs);
+}
+
+/// For one operand or two, of which some are traced.
+template <class... Operands>
+[[gnu::noinline]] Tensor elementwise_traced(ops::Id id, const Operands&... operands) {
+  TracedNumbers numbers;
+  std::size_t at = 0;
+  Tensor result;
+  if ((numbers.admit(at++, operands) && ...)) {
+    row_of(id).on_traced_numbers(numbers, result);
+  } else if (id != ops::id<ops::Power>) {
+    result = map_traced_alike(id, operands...);
+  }
+  return result ? std::move(result) : elementwise_in_general(id, operands...);
+}
+
+/// Tries each short way in turn.
+template <class... Operands>
+TWILL_INLINE Tensor run_elementwise(ops::Id id, const Operands&... operands) {
+  if (traps_nan) [[unlikely]]
+    return elementwise_in_general(id, operands...);
+  if ((operands.is_number() && ...)) {
+    const std::array<double, 3> numbers{operands.number()...};
+    return row_of(id).on_numbers(numbers[0], numbers[1], numbers[2]);
+  }
+  if constexpr (sizeof...(operands) < 3) {
+    if ((operands.is_traced() || ...)) return elementwise_traced(id, operands...);
+  }
+  // The dtype of a result is that of the operands, unless numbers decide it.
+  const bool keeps_dtype =
+      sizeof...(operands) < 3 ? id != ops::id<ops::Power> : ((operands.dtype() == DType::f64) && ...);
+  if (Tensor result = keeps_dtype ? map_alike(id, LoopKind::value, operands...) : Tensor()) return result;
+  return elementwise_in_general(id, operands...);
 }
 
 struct Cast {
@@ -208,40 +266,13 @@ struct Cast {
 
 }  // namespace detail
 
-TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& x) {
-  using namespace detail;
-  if (traps_nan) [[unlikely]]
-    return elementwise_in_general(id, x);
-  if (x.is_number()) return row_of(id).on_numbers(x.number(), 0, 0);
-  if (const Traced* trace = traced_number(x)) {
-    return row_of(id).on_traced_numbers(*trace->level, trace->source.number(), trace, 0, nullptr);
-  }
-  if (Tensor result = map_alike(id, LoopKind::value, x)) return result;
-  return elementwise_in_general(id, x);
-}
-
+TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& x) { return detail::run_elementwise(id, x); }
 TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b) {
-  using namespace detail;
-  if (traps_nan) [[unlikely]]
-    return elementwise_in_general(id, a, b);
-  if (a.is_number() && b.is_number()) return row_of(id).on_numbers(a.number(), b.number(), 0);
-  const Traced *of_a = traced_number(a), *of_b = traced_number(b);
-  if (of_a != nullptr ? b.is_number() || (of_b != nullptr && of_a->level == of_b->level)
-                      : of_b != nullptr && a.is_number()) {
-    return row_of(id).on_traced_numbers(*(of_a != nullptr ? of_a : of_b)->level,
-                                        (of_a != nullptr ? of_a->source : a).number(), of_a,
-                                        (of_b != nullptr ? of_b->source : b).number(), of_b);
-  }
-  if (Tensor result = id != ops::id<ops::Power> ? map_alike(id, LoopKind::value, a, b) : Tensor()) return result;
-  return elementwise_in_general(id, a, b);
+  return detail::run_elementwise(id, a, b);
 }
 
 TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b, const Tensor& c) {
-  using namespace detail;
-  if (a.is_number() && b.is_number() && c.is_number()) return row_of(id).on_numbers(a.number(), b.number(), c.number());
-  const bool is_wide = a.dtype() == DType::f64 && b.dtype() == DType::f64 && c.dtype() == DType::f64;
-  if (Tensor result = is_wide ? map_alike(id, LoopKind::value, a, b, c) : Tensor()) return result;
-  return elementwise_in_general(id, a, b, c);
+  return detail::run_elementwise(id, a, b, c);
 }
 
 TWILL_DECL Tensor operator+(const Tensor& a, const Tensor& b) { return ops::of<ops::Add>(a, b); }

@@ -10,16 +10,36 @@
 
 namespace twill::detail {
 
+/// One or two operands that are plain numbers, or traces of them at one running level.
+struct TracedNumbers {
+  DerivativeLevel* level = nullptr;  // Null unless some are traced.
+  std::array<double, 3> values{};
+  std::array<const Traced*, 2> traces{};
+
+  /// Adds an operand, and gives whether it is of that kind.
+  TWILL_INLINE bool admit(std::size_t at, const Tensor& operand) {
+    if (!operand.has_node()) return values[at] = operand.number(), true;
+    if (operand.node()->form != Form::traced || !operand.node()->source.is_number()) return false;
+    const Traced& trace = trace_of(operand);
+    if (level == nullptr ? !trace.level->is_running() : level != trace.level) return false;
+    level = static_cast<DerivativeLevel*>(trace.level);
+    values[at] = trace.source.number();
+    traces[at] = &trace;
+    return true;
+  }
+};
+
 struct ElementwiseRow {
   std::string_view name;
   int cost;
+  int derivative_cost;
   ops::Result result;
 
   /// The value for plain numbers.
   double (*on_numbers)(double a, double b, double c);
 
-  /// The same with its derivatives, for numbers of which one level traces some. Null for three operands.
-  Tensor (*on_traced_numbers)(Level& level, double a, const Traced* of_a, double b, const Traced* of_b);
+  /// The same with its derivatives. `spare` is absent, or an operand that nothing else holds, and gets the result.
+  void (*on_traced_numbers)(const TracedNumbers& in, Tensor& spare);
 
   /// For each operand that has one, its derivative and what that reads.
   std::array<Tensor (*)(const Tensor& g, const Call& call), 3> derivative;
@@ -34,11 +54,22 @@ struct RowOf<Op, std::index_sequence<position...>> {
   static constexpr ElementwiseRow row() {
     return {Op::name,
             Op::cost,
+            Op::derivative_cost,
             Op::result,
             value,
-            Op::arity < 3 ? on_traced_numbers : nullptr,
+            on_traced_numbers,
             {(has_derivative<position> ? derivative<position> : nullptr)...},
             {reads<position>()...}};
+  }
+
+  TWILL_INLINE static void on_traced_numbers(const TracedNumbers& in, Tensor& spare) {
+    const double result = Op::value(in.values[position]...);
+    const Slope a = slope<0>(in.traces[0], in.values, result);
+    const Slope b = Op::arity > 1 ? slope<1>(in.traces[1], in.values, result) : Slope{};
+    if (a.trace == nullptr && b.trace == nullptr) return void(spare = result);
+    if (!spare) spare = Tensor::adopt(new Traced(*in.level, result));
+    new (&spare.node()->source) Tensor(result);
+    in.level->follow_numbers(trace_of(spare), a, b);
   }
 
  private:
@@ -79,17 +110,6 @@ struct RowOf<Op, std::index_sequence<position...>> {
     }
     return {};
   }
-
-  static Tensor on_traced_numbers(Level& level, double a, const Traced* of_a, double b, const Traced* of_b) {
-    const double result = value(a, b, 0);
-    if (!(has_derivative<position> || ...)) return result;
-    return level.apply_to_numbers(result, slope<0>(of_a, {a, b}, result),
-                                  Op::arity > 1 ? slope<1>(of_b, {a, b}, result) : Slope{});
-  }
 };
-
-inline constexpr auto elementwise_rows = ops::tabulate([]<class Op>(Op) { return RowOf<Op>::row(); });
-
-inline const ElementwiseRow& row_of(ops::Id id) { return elementwise_rows[static_cast<std::size_t>(id)]; }
 
 }  // namespace twill::detail

@@ -35,14 +35,11 @@ class Level : public Pooled {
   bool is_running() const { return is_running_; }
   bool is_inside(const Level& other) const { return depth_ > other.depth_; }
 
-  /// Whether the values under its traces have an extra axis.
-  virtual bool is_batching() const { return false; }
+  /// Whether the values under its traces have an extra axis. Every other level is a `DerivativeLevel`.
+  bool is_batching() const { return is_batching_; }
 
   /// Runs an operation on `values`, from which this level's traces have been taken.
   virtual Tensor apply(const Operation& operation, Inputs values, Traces traces) = 0;
-
-  /// The short way for arithmetic on plain numbers, whose result and derivatives are already known.
-  virtual Tensor apply_to_numbers(double result, Slope, Slope) { return result; }
 
   /// Between these, values are to be recomputed rather than kept.
   virtual void begin_checkpoint() {}
@@ -60,7 +57,10 @@ class Level : public Pooled {
   }
 
  protected:
-  Level() : outer_(std::exchange(innermost_, this)), depth_(outer_ == nullptr ? 0 : outer_->depth_ + 1) {}
+  explicit Level(bool is_batching)
+      : outer_(std::exchange(innermost_, this)),
+        depth_(outer_ == nullptr ? 0 : outer_->depth_ + 1),
+        is_batching_(is_batching) {}
 
  private:
   static inline constinit thread_local Level* innermost_ = nullptr;
@@ -69,6 +69,25 @@ class Level : public Pooled {
   std::size_t depth_;
   std::size_t references_ = 1;
   bool is_running_ = true;
+  bool is_batching_;
+};
+
+/// A level that leaves values as they are, and follows their derivatives.
+class DerivativeLevel : public Level {
+ public:
+  Tensor apply(const Operation& operation, Inputs values, Traces traces) override {
+    Tensor output = dispatch(operation, values);
+    return operation.has_derivative() ? follow(operation, values, traces, output) : std::move(output);
+  }
+
+  /// Traces the output of an operation that has a derivative.
+  virtual Tensor follow(const Operation& operation, Inputs values, Traces traces, const Tensor& output) = 0;
+
+  /// The short way for arithmetic on plain numbers, whose derivatives are known at once. `result` may be an operand.
+  virtual void follow_numbers(Traced& result, Slope a, Slope b) = 0;
+
+ protected:
+  DerivativeLevel() : Level(false) {}
 };
 
 /// A value, in `source`, with what one level knows of it.
@@ -77,12 +96,12 @@ struct Traced : Node, Pooled {
   Tensor tangent;          // In forward mode.
   std::uint32_t slot = 0;  // In reverse mode: its step on the tape.
 
-  Traced(Level& level, Tensor value, const Shape& shape, Index size)
+  TWILL_INLINE Traced(Level& level, Tensor value, const Shape& shape, Index size)
       : Node(Form::traced, Spacing::none, value.dtype(), shape, size), level(&level) {
     source = std::move(value);
     level.retain();
   }
-  Traced(Level& level, double number) : Traced(level, number, Shape(), 1) {}
+  TWILL_INLINE Traced(Level& level, double number) : Traced(level, number, Shape(), 1) {}
   Traced(Level& level, const Tensor& value) : Traced(level, value, value.shape(), value.size()) {}
   ~Traced() { level->release(); }
 };

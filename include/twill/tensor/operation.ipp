@@ -13,8 +13,11 @@ namespace twill {
 TWILL_DECL Tensor zero_derivative(const Tensor& value) { return zeros(value.shape(), derivative_dtype(value.dtype())); }
 
 TWILL_DECL void Gradients::add(std::size_t input, Tensor cotangent) {
+  const Tensor& value = inputs_[input];
+  const bool conforms = cotangent.shape() == value.shape() && cotangent.dtype() == derivative_dtype(value.dtype());
+  if (!conforms) cotangent = detail::conform(std::move(cotangent), value);
   Tensor& total = totals_[slots_[input]];
-  total = add_present(std::move(total), detail::conform(std::move(cotangent), inputs_[input]));
+  total = total ? total + cotangent : std::move(cotangent);
 }
 
 TWILL_DECL Tensor& Gradients::total(std::size_t input) {

@@ -18,8 +18,8 @@ TWILL_DECL Tensor median(const Tensor& tensor, const Axes& axes, Keep keep = Kee
 TWILL_DECL Tensor any(const Tensor& tensor, const Axes& axes, Keep keep = Keep::no);
 TWILL_DECL Tensor all(const Tensor& tensor, const Axes& axes, Keep keep = Keep::no);
 
-inline Tensor sum(const Tensor& tensor) { return sum(tensor, all_axes(tensor.rank())); }
-inline Tensor mean(const Tensor& tensor) { return mean(tensor, all_axes(tensor.rank())); }
+TWILL_DECL Tensor sum(const Tensor& tensor);
+TWILL_DECL Tensor mean(const Tensor& tensor);
 inline Tensor prod(const Tensor& tensor) { return prod(tensor, all_axes(tensor.rank())); }
 inline Tensor max(const Tensor& tensor) { return max(tensor, all_axes(tensor.rank())); }
 inline Tensor min(const Tensor& tensor) { return min(tensor, all_axes(tensor.rank())); }

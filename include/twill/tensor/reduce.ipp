@@ -61,7 +61,7 @@ struct Reduce {
     kernels::Runs runs{1, 1, 1};
     for (Index axis = 0; axis < shape.size(); ++axis)
       (axis < first ? runs.outer : axis < last ? runs.length : runs.inner) *= shape[axis];
-    const Shape result = result_shape(shape, keep);
+    const Shape result = keep == Keep::no && last - first == shape.size() ? Shape() : result_shape(shape, keep);
     if (runs.elements() == 0) return fill(kind == Reduction::product ? 1.0 : 0.0, result, in[0].dtype());
     return runs.length == 1 ? reshape(in[0], result) : reduce_runs(kind, in[0], runs, result);
   }
@@ -73,6 +73,8 @@ struct Reduce {
   }
 
   void backward(const Call& call, const Tensor& g, Gradients& to) const {
+    if (kind == Reduction::sum && g.is_number())
+      return to.add(0, make_uniform(call[0].shape(), DType::f64, first_element(g)));
     const Tensor along = first == 0 ? g : reshape(g, result_shape(call[0].shape(), Keep::yes));
     to.add(0, broadcast_to(weighted(along, call), call[0].shape()));
   }
@@ -205,6 +207,16 @@ struct LogSumExp {
 };
 
 }  // namespace detail
+
+TWILL_DECL Tensor sum(const Tensor& tensor) {
+  if (tensor.dtype() < DType::f32) return sum(tensor, all_axes(tensor.rank()));
+  return apply(detail::Reduce{kernels::Reduction::sum, Keep::no, 0, tensor.rank()}, tensor);
+}
+
+TWILL_DECL Tensor mean(const Tensor& tensor) {
+  if (tensor.dtype() != DType::f64) return mean(tensor, all_axes(tensor.rank()));
+  return sum(tensor) / static_cast<double>(tensor.size());
+}
 
 TWILL_DECL Tensor sum(const Tensor& tensor, const Axes& axes, Keep keep) {
   return detail::total_of(kernels::Reduction::sum, tensor, detail::sorted_axes("sum", tensor, axes), keep);

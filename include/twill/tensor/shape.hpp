@@ -24,12 +24,12 @@ class Shape {
   constexpr Shape() = default;
   Shape(std::initializer_list<Index> items) : Shape(std::span(items.begin(), items.size())) {}
   Shape(std::span<const Index> items) { append(items); }
-  Shape(const Shape& other) : size_(other.size_), near_(other.near_) {
+  TWILL_INLINE Shape(const Shape& other) : size_(other.size_), near_(other.near_) {
     if (is_far()) [[unlikely]]
       copy_far();
   }
   Shape(Shape&& other) noexcept : size_(std::exchange(other.size_, 0)), near_(std::exchange(other.near_, {})) {}
-  constexpr ~Shape() {
+  TWILL_INLINE constexpr ~Shape() {
     if (is_far()) [[unlikely]]
       release_far();
   }
@@ -59,7 +59,7 @@ class Shape {
   Index& back() { return data()[size_ - 1]; }
   Index back() const { return data()[size_ - 1]; }
 
-  void push_back(Index item) { size_ < inline_items ? void(near_[size_++] = item) : push_far(item); }
+  TWILL_INLINE void push_back(Index item) { size_ < inline_items ? void(near_[size_++] = item) : push_far(item); }
   void append(std::span<const Index> items) {
     for (const Index item : items) push_back(item);
   }
@@ -94,7 +94,7 @@ class Shape {
     return product;
   }
 
-  friend bool operator==(const Shape& a, const Shape& b) {
+  TWILL_INLINE friend bool operator==(const Shape& a, const Shape& b) {
     if (a.is_far()) [[unlikely]]
       return std::equal(a.begin(), a.end(), b.begin(), b.end());
     const auto differs = [&](std::size_t axis) { return a.near_[axis] ^ b.near_[axis]; };

@@ -59,7 +59,7 @@ class Tensor {
   Tensor(Tensor&& other) noexcept : bits_(std::exchange(other.bits_, absent)) {}
   ~Tensor();
 
-  Tensor& operator=(Tensor other) noexcept {
+  TWILL_INLINE Tensor& operator=(Tensor other) noexcept {
     std::swap(bits_, other.bits_);
     return *this;
   }
@@ -168,7 +168,7 @@ struct Node {
   std::byte* data = nullptr;
   Tensor source;  // The owner of `data` if that is another node, or the value under a trace.
 
-  Node(Form form, Spacing spacing, DType dtype, const Shape& shape, Index size)
+  TWILL_INLINE Node(Form form, Spacing spacing, DType dtype, const Shape& shape, Index size)
       : form(form), spacing(spacing), dtype(dtype), size(size), shape(shape) {}
 };
 

@@ -21,7 +21,7 @@ inline Tensor tensor_of(const Value& value) {
 }
 
 /// A new cell, or a plain number for a rank-0 `f64` tensor that no transform tracks.
-inline Value value_of(Tensor tensor) {
+TWILL_INLINE Value value_of(Tensor tensor) {
   if (tensor.is_number()) return Value::computed(tensor.number());
   return tensor.rank() == 0 ? detail::value_of_scalar(std::move(tensor))
                             : make_object<TensorCell>(0, std::move(tensor));

@@ -6,7 +6,7 @@
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/tensor/create.hpp"
-#include "twill/tensor/elementwise.hpp"
+#include "twill/tensor/elementwise_rows.hpp"
 #include "twill/tensor/level.hpp"
 #include "twill/tensor/product.hpp"
 #include "twill/tensor/rearrange.hpp"
@@ -48,15 +48,15 @@ TWILL_DECL Tensor tensor_of_other(const Value& value) {
 }
 
 TWILL_DECL Value value_of_scalar(Tensor tensor) {
-  if (tensor.dtype() == DType::f64 && !tensor.is_tracked()) return Value::number(tensor.item());
+  const bool is_tracked = tensor.is_traced() && (trace_of(tensor).level->is_running() || tensor.is_tracked());
+  if (!is_tracked && tensor.dtype() == DType::f64) return Value::number(tensor.item());
   return make_object<TensorCell>(0, std::move(tensor));
 }
 
 /// A result in the cell of an operand that nothing else holds, if there is one.
-TWILL_INLINE Value in_spare_cell(Tensor result, Value& first, Value& second) {
+TWILL_INLINE Value in_spare_cell(Tensor&& result, Value& first, Value& second) {
   Value& spare = is_tensor(first) && first.is_sole_owner() ? first : second;
-  const bool needs_cell = result.is_traced() || result.rank() > 0;
-  if (!needs_cell || !is_tensor(spare) || !spare.is_sole_owner()) return value_of(std::move(result));
+  if (result.rank() == 0 || !is_tensor(spare) || !spare.is_sole_owner()) return value_of(std::move(result));
   tensor_in(spare) = std::move(result);
   return std::move(spare);
 }
@@ -83,6 +83,41 @@ inline Value ordered(ops::Id id, const Tensor& a, const Tensor& b) {
     return Value::boolean(elementwise(id, a.item(), b.item()).number() != 0);
   }
   return value_of(elementwise(id, a, b).to(DType::boolean));
+}
+
+/// Arithmetic on tracked numbers, which is all that many programs differentiate. It reuses a dying operand's memory.
+template <class Op>
+TWILL_INLINE bool try_traced_numbers(Value& left, Value& right) {
+  TracedNumbers numbers;
+  const auto admit = [&](std::size_t at, const Value& value) __attribute__((always_inline)) {
+    if (value.is_number()) return numbers.values[at] = value.as_number(), true;
+    return is_tensor(value) && numbers.admit(at, tensor_in(value));
+  };
+  if (!admit(0, left) || !admit(1, right) || numbers.level == nullptr || traps_nan) return false;
+  const auto is_spare = [](const Value& value, const Traced* trace) {
+    return trace != nullptr && trace->references == 1 && value.is_sole_owner();
+  };
+  if (!is_spare(left, numbers.traces[0])) {
+    std::swap(left, right);
+    if (!is_spare(left, numbers.traces[1])) {
+      Tensor result;
+      RowOf<Op>::on_traced_numbers(numbers, result);
+      left = make_object<TensorCell>(0, std::move(result));
+      return true;
+    }
+  }
+  RowOf<Op>::on_traced_numbers(numbers, tensor_in(left));
+  return true;
+}
+
+[[gnu::noinline]] inline Value operate_on_tensors(Operator op, Value& left, Value& right) {
+  Tensor converted_left, converted_right;
+  const Tensor& a = borrow_tensor(left, converted_left);
+  const Tensor& b = borrow_tensor(right, converted_right);
+  const ops::Id id = operator_ids[static_cast<std::size_t>(op)];
+  if (is_ordering(op)) return ordered(id, a, b);
+  if (op == Operator::Quotient) return value_of(quotient(a, b));
+  return in_spare_cell(op == Operator::Product ? matmul(a, b) : elementwise(id, a, b), left, right);
 }
 
 /// The address of one element of a stored, plain `f64` tensor, or null for anything else, errors included.
@@ -139,15 +174,13 @@ TWILL_DECL Subscript subscript_of(const Value& index) {
 }
 
 TWILL_DECL Value tensor_operator(Operator op, Value left, Value right) {
-  Tensor converted_left, converted_right;
-  const Tensor& a = detail::borrow_tensor(left, converted_left);
-  const Tensor& b = detail::borrow_tensor(right, converted_right);
-  const ops::Id id = detail::operator_ids[static_cast<std::size_t>(op)];
-  if (is_ordering(op)) return detail::ordered(id, a, b);
-  Tensor result = op == Operator::Product    ? matmul(a, b)
-                  : op == Operator::Quotient ? detail::quotient(a, b)
-                                             : elementwise(id, a, b);
-  return detail::in_spare_cell(std::move(result), left, right);
+  using detail::try_traced_numbers;
+  const bool is_done = op == Operator::Multiply ? try_traced_numbers<ops::Multiply>(left, right)
+                       : op == Operator::Add    ? try_traced_numbers<ops::Add>(left, right)
+                       : op == Operator::Subtract
+                           ? try_traced_numbers<ops::Subtract>(left, right)
+                           : op == Operator::Divide && try_traced_numbers<ops::Divide>(left, right);
+  return is_done ? std::move(left) : detail::operate_on_tensors(op, left, right);
 }
 
 TWILL_DECL Value tensor_negate(Value operand) { return detail::in_spare_cell(-tensor_of(operand), operand, operand); }

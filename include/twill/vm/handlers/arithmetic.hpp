@@ -53,7 +53,11 @@ TWILL_INLINE double as_if_number(Taken operand) { return operand.get().as_number
 template <class Left, class Right>
 [[gnu::noinline]] void apply_into(Value& out, Operator op, Left left, Right right, const Machine& machine) {
   Value first = boxed(left);  // Before the other, which may take the same register.
-  out = apply(op, std::move(first), boxed(right), machine.mode());
+  Value second = boxed(right);
+  const bool is_for_tensors =
+      is_tensor(first) ? second.is_number() || is_tensor(second) : first.is_number() && is_tensor(second);
+  out = is_for_tensors ? tensor_operator(op, std::move(first), std::move(second))
+                       : apply(op, std::move(first), std::move(second), machine.mode());
 }
 
 /// Whatever is not a number is a NaN, so a result that is not one proves that both operands were numbers.
