@@ -2,4 +2,3 @@
 #include "twill/builtins/line_editor.ipp"
 #include "twill/builtins/machines.ipp"
 #include "twill/builtins/meta.ipp"
-#include "twill/builtins/nan_trap.ipp"

@@ -65,13 +65,14 @@ class Running(ScratchTest):
     def test_trap_nan_stops_at_the_operation(self) -> None:
         for source in ["let x = [1, -1]\nlet y = log(x)\n", "let x = 0\nlet y = x / x\n",
                        "let x = -1\nlet y = sqrt(x)\n", "let x = 1\nx -= 1; let y = x; y /= x\n",
+                       "let x = -1\nlet y = pow(x, 0.5)\n",
                        "let x = [0, 1]\nlet y = grad(fn(v) = sum(sqrt(v * v)))(x)\n"]:
             self.write("a.tw", source + "print(y)\n")
             self.assertIn("NaN", self.twill("a.tw").stdout)
             self.assertRegex(self.twill("run", "--trap-nan", "a.tw", status=1).stderr, r"^a.tw:2:\d+: .*NaN")
 
-    def test_trap_nan_lets_a_given_nan_pass(self) -> None:
-        self.write("a.tw", "print(nan + 1, sqrt(nan), fill(nan, 1) * 2, 1 / 4)\n")
+    def test_trap_nan_changes_nothing_else(self) -> None:
+        self.write("a.tw", "print(1 / 4, 1 / 0, log([0, 1]), grad(sin)(1), isnan(nan))\n")
         self.assertEqual(self.twill("run", "--trap-nan", "a.tw").stdout, self.twill("a.tw").stdout)
 
     def interrupted(self, *words: str) -> tuple[int, str, str]:

@@ -8,7 +8,9 @@ import os
 import random
 import re
 import subprocess
+import tempfile
 import unittest
+from pathlib import Path
 
 from programs import ARITHMETIC, GRAMMAR, program
 from scratch import ROOT, TWILL, ScratchTest
@@ -24,11 +26,12 @@ def comments_in(source: bytes) -> list[bytes]:
 class Properties(ScratchTest):
     def format_each(self, sources: list[bytes]) -> tuple[list[bytes], list[bytes]]:
         """Formats in one run, with a marker file after each. Gives the sources that parse, and their results."""
-        marker = self.write("m", "# end of file\n")
+        folder = Path(tempfile.mkdtemp(dir=self.folder))
+        marker = self.write("marker", "# end of file\n")
         for index, source in enumerate(sources):
-            (self.folder / str(index)).write_bytes(source)
-        names = [name for index in range(len(sources)) for name in (str(index), marker.name)]
-        done = subprocess.run([TWILL, "fmt", *names], cwd=self.folder, capture_output=True, check=False)
+            (folder / str(index)).write_bytes(source)
+        names = [name for index in range(len(sources)) for name in (str(index), str(marker))]
+        done = subprocess.run([TWILL, "fmt", *names], cwd=folder, capture_output=True, check=False)
         refused = {int(index): kind for index, kind in re.findall(rb"^(\d+):\d+:\d+: (\w+) error", done.stderr, re.M)}
         self.assertEqual([sources[index] for index, kind in refused.items() if kind != b"syntax"][:3], [])
         results = done.stdout.split(marker.read_bytes())
@@ -50,15 +53,16 @@ class Properties(ScratchTest):
         chance = random.Random(SEED)
         self.check_properties([program(GRAMMAR, chance).encode() for _ in range(5000)], least_parsing=0.6)
 
+    def dump_of(self, source: str) -> subprocess.CompletedProcess[str]:
+        return self.twill("run", "--no-check", "--dump=canonical", "/dev/stdin", stdin=source, status=None)
+
     def test_generated_arithmetic_keeps_its_values(self) -> None:
         chance = random.Random(SEED)
         ran = 0
         for _ in range(100):
-            self.write("a.tw", source := program(ARITHMETIC, chance))
-            before = self.twill("run", "--no-check", "--dump=canonical", "a.tw", status=None)
+            before = self.dump_of(source := program(ARITHMETIC, chance))
             if before.returncode == 0:
-                self.write("a.tw", self.twill("fmt", "a.tw").stdout)
-                after = self.twill("run", "--no-check", "--dump=canonical", "a.tw")
+                after = self.dump_of(self.twill("fmt", "/dev/stdin", stdin=source).stdout)
                 self.assertEqual(after.stdout, before.stdout, source)
                 ran += 1
         self.assertGreater(ran, 50)

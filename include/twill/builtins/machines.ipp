@@ -14,6 +14,7 @@
 #include "twill/builtins/library.hpp"
 #include "twill/builtins/remarks.hpp"
 #include "twill/module/verifier.hpp"
+#include "twill/tensor/operation.hpp"
 #include "twill/value/opaque.hpp"
 #include "twill/vm/unit.hpp"
 
@@ -104,7 +105,8 @@ Value ending_of(Machine& machine, Work work) {
   }
 }
 
-inline std::int64_t open(Machine& parent, std::string root, std::vector<std::string> arguments, bool captures) {
+inline std::int64_t open(Machine& parent, std::string root, std::vector<std::string> arguments, bool captures,
+                         bool traps_nan) {
   if (!parent.host.allows_process) fail("this machine may not start another");
   auto& children = parent.state<Children>();
   Child& child = children.by_handle[++children.last_handle];
@@ -112,6 +114,8 @@ inline std::int64_t open(Machine& parent, std::string root, std::vector<std::str
   host.root = std::move(root);
   host.arguments = std::move(arguments);
   host.call_depth = limits::call_depth;
+  host.traps_nan = traps_nan;
+  set_trap_nan(traps_nan);
   if (captures) host.console = &child.captured;
   child.machine = std::make_unique<Machine>(std::move(host));
   return children.last_handle;
@@ -185,7 +189,8 @@ inline std::string label_of(const Value& value) {
 TWILL_DECL Family machines_builtins() {
   using namespace detail;
   static constexpr std::array rows{
-      builtin<machines::open>("fn __machine_open(root: Str, arguments: Arr[Str], captures: Bool) -> I64"),
+      builtin<machines::open>(
+          "fn __machine_open(root: Str, arguments: Arr[Str], captures: Bool, traps_nan: Bool) -> I64"),
       builtin<machines::close>("fn __machine_close(machine: I64) -> Unit"),
       builtin<machines::load>("fn __machine_load(machine: I64, module: Str, is_file: Bool) -> Str"),
       builtin<machines::run_top_level>("fn __machine_run_top_level(machine: I64) -> Any"),

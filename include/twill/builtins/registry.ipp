@@ -34,7 +34,6 @@ namespace twill {
   FAMILY(meta) \
   FAMILY(installation) \
   FAMILY(line_editor) \
-  FAMILY(nan_trap) \
   FAMILY(tensors) \
   FAMILY(elementwise) \
   FAMILY(reductions) \
