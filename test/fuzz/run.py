@@ -1,6 +1,6 @@
 """Runs fuzzers. Their corpora and findings are kept in the build folder. docs/fuzzing.md is the manual.
 
-usage: run.py TWILL BUILD_FOLDER NAME|all [SECONDS]
+usage: run.py TWILL BUILD_FOLDER NAME|all [SECONDS|brief]
 """
 
 import os
@@ -41,7 +41,8 @@ def fuzz(twill: str, build: Path, name: str, seconds: str) -> bool:
     corpus = build / "corpus" / name
     if not corpus.exists():
         sow(twill, name, corpus)
-    options = [f"-max_total_time={seconds}", "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
+    length = ["-seed=1", "-runs=2000"] if seconds == "brief" else [f"-max_total_time={seconds}"]
+    options = [*length, "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
     environment = {
         "TWILL_FUZZ_TARGET": name,
         "TWILL_THREADS": "1",
