@@ -26,11 +26,14 @@ core_sources = files(
   'tables.cpp',
 )
 
+# A fuzzer follows the bytecode instead of the interpreter's own code.
+uncovered = get_option('fuzzers') ? ['-fno-sanitize=fuzzer-no-link', '-fno-sanitize-address-use-after-scope'] : []
+
 # Each handler must keep its own jump to the next, for the branch predictor to tell them apart.
 interpreter = static_library(
   'twill-interpreter',
   'interpreter.cpp',
-  cpp_args: cpp.get_supported_arguments('-fno-gcse', '-fno-crossjumping', '-fno-tree-vectorize', '-fcf-protection=none'),
+  cpp_args: uncovered + cpp.get_supported_arguments('-fno-gcse', '-fno-crossjumping', '-fno-tree-vectorize', '-fcf-protection=none'),
   dependencies: headers_dep,
 )
 

@@ -95,6 +95,7 @@ struct Binding<Result (*)(Parameters...)> {
     return hana::unpack(hana::range_c<std::size_t, 0, sizeof...(Parameters)>, [&](auto... position) -> Value {
       std::tuple<decltype(argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, 0))...> converted{
           argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position() - count_of<Machine>)...};
+      // NOLINTBEGIN(bugprone-use-after-move): each element is moved once
       if constexpr (std::is_void_v<Result>) {
         target(std::get<position>(std::move(converted))...);
         return {};
@@ -102,6 +103,7 @@ struct Binding<Result (*)(Parameters...)> {
         Result result = target(std::get<position>(std::move(converted))...);
         return to_value(std::forward<Result>(result), machine.mode());
       }
+      // NOLINTEND(bugprone-use-after-move)
     });
   }
 };

@@ -14,7 +14,7 @@ TWILL_INLINE auto combine_lanes(Batch total) {
   if constexpr (step == lanes<Batch>) {
     return total.parts[0].data[0];
   } else {
-    constexpr auto partner = [](Index lane) { return lane ^ step; };
+    static constexpr auto partner = [](Index lane) { return lane ^ step; };
     const Batch swapped = partwise([](auto part) { return shuffle<partner>(part, part); }, total);
     return combine_lanes<Op, 2 * step>(Op::value(total, swapped));
   }

@@ -30,8 +30,8 @@ struct WindowKernels {
   }
 
   static void find_maxima(const Windows& windows, const T* plane, Index* offsets) {
-    const Windows shape = windows;
-    const auto& [down, across] = shape;
+    const auto down = windows.down;
+    const auto across = windows.across;
     const Index rows = down.steps();
     const Index columns = across.steps();
 

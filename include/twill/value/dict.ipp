@@ -157,7 +157,7 @@ TWILL_DECL void Dict::grow() {
   for (Entry& entry : std::span(entries_, used_)) {
     if (entry.key.is_absent()) continue;
     new (entries + kept) Entry(std::move(entry));
-    entry.value = Value::integer(++kept);
+    entry.value = Value::integer(++kept);  // NOLINT(bugprone-use-after-move)
   }
   for (const Slot& slot : std::span(slots(), 2 * std::size_t{capacity_})) {
     if (slot.entry == 0) continue;
