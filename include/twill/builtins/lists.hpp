@@ -18,7 +18,11 @@ class Sequence {
   std::int64_t size() const { return size_; }
 
   /// Absent if a list has shrunk since.
-  Value operator[](std::int64_t position) const { return iteration_item(items_, position, Mode::Numeric); }
+  Value operator[](std::int64_t position) const {
+    const Arr* list = items_.get_if<Arr>();
+    const auto index = static_cast<std::size_t>(position);
+    return list != nullptr && index < list->size ? list->get(index) : iteration_item(items_, position, Mode::Numeric);
+  }
 
   /// Calls `visit(item)` for each item, as it is when its turn comes.
   template <class Visit>

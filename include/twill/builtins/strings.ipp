@@ -65,7 +65,12 @@ inline std::size_t append_quoted(std::string& text, std::string_view rest) {
 
 inline std::string quote(std::string_view rest) {
   std::string text = "\"";
-  while (!rest.empty()) rest.remove_prefix(append_quoted(text, rest));
+  const auto is_plain = [](char next) { return next >= ' ' && next <= '~' && next != '"' && next != '\\'; };
+  while (!rest.empty()) {
+    const std::string_view plain(rest.begin(), std::ranges::find_if_not(rest, is_plain));
+    text += plain;
+    rest.remove_prefix(plain.empty() ? append_quoted(text, rest) : plain.size());
+  }
   text += '"';
   return text;
 }
