@@ -4,6 +4,7 @@
     compare.py tensor TWILL --python PYTHON        peers: PyTorch eager, JAX jit (PYTHON must import both)
     compare.py tensor_more TWILL --python PYTHON   the same peers, on a second set of workloads
     compare.py scalar TWILL                        peers: Lua 5.4, LuaJIT's interpreter, LuaJIT
+    compare.py scalar_more TWILL                   the same peers, on a second set of programs
 
 A ratio is the peer's time over twill's, so above 1 twill is faster. Each time is the best of all rounds.
 """
@@ -50,14 +51,21 @@ def whole_process(system: str, command: list[str], program: Path) -> Row:
     return Row(system, program.stem, (time.perf_counter() - start) * 1e3, float(output))
 
 
+def lua_program(program: Path, peer: str) -> Path:
+    """LuaJIT has a program of its own where its dialect differs."""
+    own = program.with_suffix(".luajit")
+    return own if peer.startswith("luajit") and own.exists() else program.with_suffix(".lua")
+
+
 def one_round(suite: str, twill: str, python: str, only: list[str]) -> Iterator[Row]:
+    is_scalar = suite.startswith("scalar")
     for program in sorted((HERE / suite).glob("*.tw")):
-        if suite != "scalar":
+        if not is_scalar:
             yield from reported("twill", twill, "run", program, *only)
         elif not only or program.stem in only:
             yield whole_process("twill", [twill, "run"], program)
-            yield from (whole_process(peer, peer.split(), program.with_suffix(".lua")) for peer in LUA_PEERS)
-    if suite != "scalar":
+            yield from (whole_process(peer, peer.split(), lua_program(program, peer)) for peer in LUA_PEERS)
+    if not is_scalar:
         for peer in ("torch", "jax"):
             yield from reported(peer, python, "-m", f"peers.{suite}", peer, *only)
 
@@ -86,7 +94,7 @@ def print_comparison(ours: Times, peers: dict[str, Times], without: list[str]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", choices=["tensor", "tensor_more", "transformer", "scalar"])
+    parser.add_argument("suite", choices=["tensor", "tensor_more", "transformer", "scalar", "scalar_more"])
     parser.add_argument("twill")
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--only", nargs="*", default=[], metavar="WORKLOAD", help="run only these")

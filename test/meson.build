@@ -24,6 +24,7 @@ checks = {
   'module_commands': [twill],
   'marked_diagnostics': [twill],
   'shapes_agree': [twill],
+  'tiers_agree': [twill],
 }
 foreach name, arguments : checks
   test(name, python, args: [here / 'checks' / name + '.py', arguments], suite: 'checks', timeout: 600)

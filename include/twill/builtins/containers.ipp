@@ -29,15 +29,7 @@ inline Ref<Arr> arr_push(Arr& items, Value item) {
 
 inline void arr_clear(Arr& items) { items.clear(); }
 
-inline Value pop(Machine& machine, const Value& container) {
-  if (Arr* items = container.get_if<Arr>(); items != nullptr && items->size > 0) return items->pop();
-  if (Bytes* bytes = container.get_if<Bytes>(); bytes != nullptr && bytes->size > 0) {
-    return whole_value(static_cast<unsigned char>(bytes->data[--bytes->size]), machine.mode());
-  }
-  if (container.is<Arr>() || container.is<Bytes>())
-    fail("pop: cannot pop from ", kind_name(container), " that is empty");
-  fail("pop: expected a list or Bytes, found ", kind_name(container));
-}
+inline Value pop(Machine& machine, const Value& container) { return pop_from(container, machine.mode()); }
 
 inline void dict_set(Dict& dict, const Value& key, Value value) { dict.set(key, std::move(value)); }
 inline void dict_del(Dict& dict, const Value& key) { dict.erase(key); }

@@ -199,6 +199,8 @@ enum class Operand : std::uint8_t {
   ROW(GetItemFloat,   get_item,       "F[a] := V[b][I[c] + d]", FloatOut, ValueIn, IntIn, Small) \
   ROW(GetItemBool,    get_item,       "B[a] := V[b][I[c] + d]", BoolOut, ValueIn, IntIn, Small) \
   ROW(GetByte,        get_byte,       "I[a] := V[b][I[c] + d], of a Str or Bytes", IntOut, ValueIn, IntIn, Small) \
+  ROW(FindKey,        find_key,       "V[a] := the value of key V[c] in Dict V[b], or absent", ValueOut, ValueIn, ValueIn) \
+  ROW(SetKey,         set_key,        "dict_set(V[a], V[b], V[c])", ValueIn, ValueIn, Taken) \
   ROW(Store,          store_value,    "V[a][V[b]] := V[c]", ValueIn, ValueIn, Taken) \
   ROW(StoreDeep,      store_deep,     "V[a][c0][c1]... := V[b]", ValueIn, Taken, Values) \
   ROW(SetItem,        set_item,       "V[a][I[b] + c] := V[d]", ValueIn, IntIn, Small, Taken) \
@@ -211,6 +213,8 @@ enum class Operand : std::uint8_t {
   ROW(PushFloat,      push_item,      "push(V[a], F[b])", ValueIn, FloatIn) \
   ROW(PushBool,       push_item,      "push(V[a], B[b])", ValueIn, BoolIn) \
   ROW(PushByte,       push_byte,      "bytes_push(V[a], I[b])", ValueIn, IntIn) \
+  ROW(Pop,            pop_item,       "V[a] := pop(V[b])", ValueOut, ValueIn) \
+  ROW(PopInt,         pop_item,       "I[a] := pop(V[b])", IntOut, ValueIn) \
   ROW(Slice,          slice,          "V[a] := V[b][V[c]:V[d]]; a bound may be absent", ValueOut, ValueIn, ValueIn, ValueIn) \
   ROW(SliceInt,       slice,          "V[a] := V[b][I[c]:I[d]]", ValueOut, ValueIn, IntIn, IntIn) \
   ROW(Length,         length,         "I[a] := len(V[b])", IntOut, ValueIn) \

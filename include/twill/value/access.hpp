@@ -29,6 +29,9 @@ TWILL_DECL void store_at(const Value& container, std::span<const Value> indices,
 /// `push(container, item)`, for a list or Bytes.
 TWILL_DECL void push_onto(const Value& container, Value item);
 
+/// `pop(container)`, likewise.
+TWILL_DECL Value pop_from(const Value& container, Mode mode);
+
 /// What a `for` loop over `value` goes through: a list, Str or Bytes itself, a tensor as it is now, a Dict's keys.
 TWILL_DECL Value begin_iteration(Value value);
 

@@ -114,6 +114,13 @@ TWILL_DECL void push_onto(const Value& container, Value item) {
   container.as<Bytes>().push(static_cast<char>(to_byte(to_int(item))));
 }
 
+TWILL_DECL Value pop_from(const Value& container, Mode mode) {
+  Bytes* bytes = container.get_if<Bytes>();
+  if (bytes == nullptr && !container.is<Arr>()) fail("pop: expected a list or Bytes, found ", kind_name(container));
+  if (length_of(container) == 0) fail("pop: ", bytes == nullptr ? "the list" : "the buffer", " is empty");
+  return bytes == nullptr ? container.as<Arr>().pop() : detail::byte_value(bytes->data[--bytes->size], mode);
+}
+
 TWILL_DECL Value begin_iteration(Value value) {
   if (value.is<Arr>() || text_of(value)) return value;
   if (detail::has_axis(value)) return tensor_copy(value);

@@ -57,12 +57,12 @@ class Record : public Object {
  public:
   static constexpr Kind own_kind = Kind::Record;
 
-  Record(Ref<Layout> layout, std::size_t capacity)
+  Record(Ref<Layout> layout, std::size_t count)
       : Object(own_kind),
         layout(std::move(layout)),
         slots(trailing<Value>(this)),
-        capacity_(static_cast<std::uint32_t>(capacity)),
-        inline_capacity_(capacity_) {}
+        capacity(static_cast<std::uint32_t>(count)),
+        inline_capacity(capacity) {}
   TWILL_DECL ~Record();
 
   /// A record whose field at each slot is `field(slot)`, which must not throw.
@@ -101,16 +101,15 @@ class Record : public Object {
   /// Replaces the field, or appends it. Appending to a struct is an error.
   TWILL_DECL void set(std::string_view name, Value value);
 
-  std::size_t block_size() const { return sizeof(Record) + inline_capacity_ * sizeof(Value); }
+  std::size_t block_size() const { return sizeof(Record) + inline_capacity * sizeof(Value); }
 
   Ref<Layout> layout;
   Value* slots;  ///< behind the record in its block, until it outgrows that
+  std::uint32_t capacity;
+  std::uint32_t inline_capacity;
 
  private:
   TWILL_DECL void release_outgrown_slots();
-
-  std::uint32_t capacity_;
-  std::uint32_t inline_capacity_;
 };
 
 }  // namespace twill

@@ -67,20 +67,20 @@ TWILL_DECL void Record::set(std::string_view name, Value value) {
 
   Collector::note_store(*this, value);
   const std::size_t count = size();
-  if (count == capacity_) {
+  if (count == capacity) {
     const std::size_t larger = std::max<std::size_t>(2 * count, 4);
     auto* moved = static_cast<Value*>(memory::allocate(larger * sizeof(Value)));
     std::uninitialized_move_n(slots, count, moved);
     release_outgrown_slots();
     slots = moved;
-    capacity_ = static_cast<std::uint32_t>(larger);
+    capacity = static_cast<std::uint32_t>(larger);
   }
   Layout::extend(layout, name);
   new (slots + count) Value(std::move(value));
 }
 
 TWILL_DECL void Record::release_outgrown_slots() {
-  if (capacity_ != inline_capacity_) memory::release(slots, capacity_ * sizeof(Value));
+  if (capacity != inline_capacity) memory::release(slots, capacity * sizeof(Value));
 }
 
 }  // namespace twill

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "twill/vm/interpreter.hpp"
+#include "twill/vm/pairs.hpp"
 #include "twill/vm/step.hpp"
 
 namespace twill::vm {
@@ -15,7 +16,10 @@ namespace twill::vm {
 /// Labels are visible only in their own function, so without a machine this gives their addresses instead.
 TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* pc) {
 #define TWILL_ADDRESS(name, ...) &&on_##name,
-  static const void* const addresses[] = {TWILL_OPCODES(TWILL_ADDRESS)};  // NOLINT(modernize-avoid-c-arrays)
+#define TWILL_PAIR_ADDRESS(first, second) &&on_##first##_##second,
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+  static const void* const addresses[] = {TWILL_OPCODES(TWILL_ADDRESS) TWILL_PAIRS(TWILL_PAIR_ADDRESS)};
+#undef TWILL_PAIR_ADDRESS
 #undef TWILL_ADDRESS
   if (machine == nullptr) return addresses;
 
@@ -23,15 +27,27 @@ TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* 
   try {
     goto* read<const void*>(c.pc);
 
-// The empty asm keeps `base` in a register, which the compiler would otherwise spill for the sake of rare paths.
+// The empty asm keeps these in registers, which the compiler would otherwise spill for the sake of rare paths.
+#define TWILL_NEXT                                            \
+  asm volatile("" : "+r"(c.base), "+r"(c.pc) : "r"(machine)); \
+  goto* read<const void*>(c.pc);
+
 #define TWILL_LABEL(name, ...)                                                               \
   on_##name : if constexpr (Op::name == Op::Halt) return nullptr;                            \
   if constexpr (Op::name == Op::Observe) goto * machine->native_tier->observe(c.base, c.pc); \
   step<Op::name>(c);                                                                         \
-  asm volatile("" : "+r"(c.base));                                                           \
-  goto* read<const void*>(c.pc);
+  TWILL_NEXT
+
+#define TWILL_PAIR_LABEL(first, second)       \
+  on_##first##_##second : step<Op::first>(c); \
+  step<Op::second>(c);                        \
+  TWILL_NEXT
+
     TWILL_OPCODES(TWILL_LABEL)
+    TWILL_PAIRS(TWILL_PAIR_LABEL)
+#undef TWILL_PAIR_LABEL
 #undef TWILL_LABEL
+#undef TWILL_NEXT
 
   } catch (...) {
     machine->stack.top->pc = c.pc + 1;

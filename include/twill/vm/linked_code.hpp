@@ -40,6 +40,7 @@ constexpr std::size_t linked_words(Operand kind) {
   switch (kind) {
     case Operand::Field: return 4;
     case Operand::Global: return 3;
+    case Operand::Result:
     case Operand::IntK:
     case Operand::FloatK:
     case Operand::Constant:
@@ -145,6 +146,7 @@ struct Target {
 
 struct ResultSlot {
   Word operand;
+  Word frame_slots;  ///< the caller's, which would otherwise take three loads in a row to find
 };
 
 /// The layout that this instruction last met, and the field's slot in it.
@@ -183,7 +185,7 @@ TWILL_INLINE decltype(auto) decode(const Context& c, const Word* words) {
   } else if constexpr (kind == Taken) {
     return vm::Taken{c.base, *words};
   } else if constexpr (kind == Result) {
-    return ResultSlot{*words};
+    return ResultSlot{words[0], words[1]};
   } else if constexpr (kind == IntK) {
     return read<std::int64_t>(words);
   } else if constexpr (kind == FloatK) {

@@ -6,6 +6,7 @@
 #include "twill/value/case.hpp"
 #include "twill/vm/linked_code.hpp"
 #include "twill/vm/linker.hpp"
+#include "twill/vm/pairs.hpp"
 
 namespace twill::vm {
 
@@ -55,8 +56,15 @@ class Linker {
   }
 
   void begin(Op op) {
+    pair_with_last(op);
     instruction_ = here();
     put_wide(handlers_[static_cast<std::size_t>(op)]);
+  }
+
+  void pair_with_last(Op op) {
+    const std::size_t pair = pair_handlers[static_cast<Word>(last_op_)][static_cast<Word>(op)];
+    if (pair != 0) std::memcpy(code_ + instruction_, &handlers_[pair], sizeof(void*));
+    last_op_ = op;
   }
 
   void add_prologue() {
@@ -119,7 +127,7 @@ class Linker {
   void add_operand(Op op, Operand kind, const Word* words) {
     switch (kind) {
       case Operand::Taken: return put(taken(op == Op::Return ? *words | last_use : *words));
-      case Operand::Result: return put(offset(*words) | (is_counted(*words) ? counted_flag : 0));
+      case Operand::Result: return add_result(*words);
       case Operand::IntK: return put_wide(wide_operand(words));
       case Operand::FloatK: return put_wide(Value::number(std::bit_cast<double>(wide_operand(words))).bits());
       case Operand::Sense: return put(*words != 0 ? 1 : 0);
@@ -146,6 +154,11 @@ class Linker {
 
   Word taken(Word operand) const {
     return offset(operand) | ((operand & last_use) != 0 && is_counted(operand) ? take_flag : 0);
+  }
+
+  void add_result(Word operand) {
+    put(offset(operand) | (is_counted(operand) ? counted_flag : 0));
+    put(function_.frame_slots);
   }
 
   void add_target(Word label) {
@@ -242,6 +255,7 @@ class Linker {
   std::vector<Word> labels_;
   std::vector<Jump> jumps_;
   Word instruction_ = 0;
+  Op last_op_ = Op::Label;
   Word warm_count_ = 0;
   Function* callee_ = nullptr;
 };

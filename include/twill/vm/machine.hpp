@@ -35,10 +35,14 @@ class Stack {
   /// The first slot above the running frame, if a frame for `callee` fits there.
   TWILL_INLINE Value* room_for(const Function& callee) const {
     Value* base = top->base + top->function->frame_slots;
+    check_room(callee, base);
+    return base;
+  }
+
+  TWILL_INLINE void check_room(const Function& callee, const Value* base) const {
     if (top == last_frame || base + callee.frame_slots > registers_end) [[unlikely]] {
       overflow();
     }
-    return base;
   }
 
   Frame* top = nullptr;

@@ -27,7 +27,8 @@ TWILL_INLINE void start(Context& c, Function& callee, Value* base, std::size_t f
 }
 
 TWILL_INLINE void call_function(Context& c, ResultSlot result, Function& callee, Arguments arguments) {
-  Value* base = c.machine.stack.room_for(callee);
+  Value* base = c.base + result.frame_slots;
+  c.machine.stack.check_room(callee, base);
   const std::size_t counted = arguments.counted();
   const Word* operand = arguments.operands();
   for (std::size_t index = 0; index < counted; ++index) new (base + index) Value(Taken{c.base, *operand++}.take());

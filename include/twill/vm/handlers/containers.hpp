@@ -234,6 +234,31 @@ TWILL_INLINE void get_byte(Context& c, std::int64_t& out, const Value& text, std
   }
 }
 
+TWILL_INLINE Dict& dict_in(const Value& value) {
+  if (!value.is<Dict>()) [[unlikely]] {
+    fail("expected a Dict, found ", kind_name(value));
+  }
+  return value.as<Dict>();
+}
+
+TWILL_INLINE void find_key(Context& /*c*/, Value& out, const Value& dict, const Value& key) {
+  if (const Value* found = dict_in(dict).find(key)) {
+    out = *found;
+  } else {
+    out = Value::absent();
+  }
+}
+
+/// The value is held before it is taken, since its register may be the key's or the Dict's.
+[[gnu::noinline]] inline void store_key(const Value& dict, const Value& key, Taken stored) {
+  dict_in(dict).set(key, stored.get());
+  stored.take();
+}
+
+TWILL_INLINE void set_key(Context& /*c*/, const Value& dict, const Value& key, Taken stored) {
+  store_key(dict, key, stored);
+}
+
 TWILL_INLINE void store_value(Context& c, const Value& container, const Value& index, Taken stored) {
   if (!try_set_item(container, plain_position(index), stored)) set_any_item(container, index, stored, c.machine);
 }
@@ -282,6 +307,22 @@ TWILL_INLINE void push_item(Context& /*c*/, const Value& container, In operand) 
     stored_item<In>(list, list.size) = operand;
   }
   ++list.size;
+}
+
+template <class Out>
+[[gnu::noinline]] void pop_any_item(Out& out, const Value& container, const Machine& machine) {
+  assign(out, pop_from(container, machine.mode()));
+}
+
+template <class Out>
+TWILL_INLINE void pop_item(Context& c, Out& out, const Value& container) {
+  if constexpr (std::is_same_v<Out, std::int64_t>) {
+    if (has_item(container, 0) && is_stored_as<Out>(container)) {
+      out = container.as<Arr>().ints()[--container.as<Arr>().size];
+      return;
+    }
+  }
+  pop_any_item(out, container, c.machine);
 }
 
 TWILL_INLINE void push_byte(Context& /*c*/, const Value& bytes, std::int64_t byte) {

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "twill/vm/jit/lower_allocation.hpp"
 #include "twill/vm/jit/lower_branches.hpp"
 #include "twill/vm/jit/lower_calls.hpp"
 
@@ -232,6 +233,12 @@ class Compiler {
       case Op::PushFloat:
       case Op::PushBool: return lower_push(f, node);
       case Op::PushByte: return lower_push_byte(f, node);
+      case Op::Pop:
+      case Op::PopInt: return lower_pop(f, node);
+      case Op::FindKey: return lower_find_key(f, node);
+      case Op::NewCase:
+      case Op::NewCaseInt: return lower_new_case(f, node);
+      case Op::NewRecord: return lower_new_record(f, node);
       case Op::Length: return lower_length(f, node);
 
       case Op::GetGlobal:

@@ -118,6 +118,7 @@ inline std::optional<Type> type_without_conversion(Conversion conversion) {
     case Conversion::Str: return Type::Str;
     case Conversion::Bytes: return Type::Bytes;
     case Conversion::Arr: return Type::Arr;
+    case Conversion::Dict: return Type::Dict;
     case Conversion::Record: return Type::Record;
     default: return std::nullopt;
   }

@@ -21,6 +21,7 @@ enum class Type : std::uint8_t {
   Record,
   Case,
   Bytes,
+  Dict,
   Closure,
   Cell,
 };
@@ -35,6 +36,7 @@ constexpr Kind kind_of(Type type) {
     case Type::Record: return Kind::Record;
     case Type::Case: return Kind::Case;
     case Type::Bytes: return Kind::Bytes;
+    case Type::Dict: return Kind::Dict;
     case Type::Closure: return Kind::Closure;
     default: return Kind::Cell;
   }
@@ -53,6 +55,7 @@ struct Guess {
       case Kind::Record: return {Type::Record, reinterpret_cast<std::uintptr_t>(value.as<Record>().layout.get())};
       case Kind::Case: return {value.is_object() ? Type::Case : Type::Unknown};
       case Kind::Bytes: return {Type::Bytes};
+      case Kind::Dict: return {Type::Dict};
       case Kind::Closure: return {Type::Closure, reinterpret_cast<std::uintptr_t>(value.as<Closure>().prototype)};
       case Kind::Cell: return {Type::Cell};
       default: return {};

@@ -26,8 +26,8 @@ inline Fact written_fact(const Node& node, Operand kind) {
 
 /// Whether the handler leaves every list's storage and every record's layout as they are.
 constexpr bool changes_no_object(Op op) {
-  return op <= Op::NewCaseInt || op == Op::Slice || op == Op::SliceInt || (op >= Op::GetField && op <= Op::FindField) ||
-         (op >= Op::Index && op <= Op::GetByte) || (op >= Op::Length && op <= Op::NewClosure);
+  const bool stores = (op >= Op::SetField && op <= Op::SetFieldFloat) || (op >= Op::Store && op <= Op::PushBool);
+  return !stores && op < Op::Import;
 }
 
 inline void lower_by_handler(Flow& f, const Node& node) {

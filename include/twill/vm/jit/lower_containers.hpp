@@ -11,9 +11,10 @@ static_assert(offsetof(Arr, data) == offsetof(Str, data) && offsetof(Arr, data) 
 inline x86::Mem size_in(const x86::Gp& sequence) { return TWILL_MEMBER(sequence, Arr, size); }
 inline x86::Mem data_in(const x86::Gp& sequence) { return TWILL_MEMBER(sequence, Arr, data); }
 
-/// The size of an Arr, a Str or Bytes, if the operand is expected to be one. Uses rcx and rdx.
+/// The size of an Arr, a Str, Bytes or a Dict, if the operand is expected to be one. Uses rcx and rdx.
 inline std::optional<x86::Mem> sequence_size(Flow& f, const Node& node, std::size_t index) {
   const Type type = expected(f, node, index).type;
+  if (type == Type::Dict) return TWILL_MEMBER(f.object(node.slot(index), {type}, x86::rdx), Dict, size);
   if (type != Type::Arr && type != Type::Str && type != Type::Bytes) return std::nullopt;
   return size_in(f.object(node.slot(index), {type}, x86::rdx));
 }
@@ -330,6 +331,36 @@ inline bool lower_push_byte(Flow& f, const Node& node) {
   f.a.bind(retry);
   const x86::Mem place = append_place(f, TWILL_MEMBER(f.address(bytes, x86::rdx), Bytes, capacity), no_room, true);
   f.a.mov(place, f.integer(node.slot(1), x86::rcx).r8());
+  return true;
+}
+
+inline bool lower_pop(Flow& f, const Node& node) {
+  const auto elements = wanted_elements(f, node, 1, 0);
+  if (!elements || (node.kind(0) == Operand::ValueOut && elements == Elements::Int)) return false;
+  const x86::Gp list = f.object(node.slot(1), Guess::arr(*elements), x86::rdx);
+  f.a.mov(x86::rax, size_in(list));
+  f.a.sub(x86::rax, 1);
+  f.a.jb(f.wrong_guess());
+  f.a.mov(size_in(list), x86::rax);
+  const x86::Mem item = item_at(f, list, x86::rax, elements == Elements::Bool);
+  if (elements == Elements::Boxed) {
+    f.a.mov(x86::rax, item);
+    f.set_value(node.slot(0), Hold::Owned);
+  } else {
+    load_item(f, node, item, *elements);
+  }
+  return true;
+}
+
+inline bool lower_find_key(Flow& f, const Node& node) {
+  const Type key = expected(f, node, 2).type;
+  if (expected(f, node, 1).type != Type::Dict || (key != Type::Str && key != Type::SmallInt)) return false;
+  f.guard(node.slot(1), {Type::Dict});
+  f.guard(node.slot(2), {key});
+  f.load_address(x86::rcx, Flow::memory(node.slot(1)));
+  f.a.lea(x86::rdx, Flow::memory(node.slot(2)));
+  f.call_preserving(look_up);
+  f.set_value(node.slot(0), Hold::Borrowed);
   return true;
 }
 

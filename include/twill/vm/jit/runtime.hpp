@@ -77,6 +77,7 @@ struct Runtime {
   Outcome (*enter)(Runtime*, Value* base, Frame* frame, const void* address) = nullptr;
 
   Machine* machine = nullptr;
+  memory::Pool* pool = nullptr;  ///< the running thread's
 
   /// The frame in which the interpreter last entered native code. When that stops, the same interpreter goes on.
   Frame* entry_frame = nullptr;
@@ -220,6 +221,18 @@ inline std::uint64_t box_wide(Runtime* runtime, std::int64_t n) noexcept {
 
 inline std::uint64_t store_wide(Runtime* runtime, std::int64_t n, Value* place) noexcept {
   return guarded(*runtime, [&] { vm::overwrite_wide(*place, n); });
+}
+
+inline void* allocate_block(Runtime* runtime, std::size_t bytes) noexcept {
+  void* block = nullptr;
+  guarded(*runtime, [&] { block = memory::allocate(bytes); });
+  return block;
+}
+
+/// The key is a Str or a small I64, so this cannot fail.
+inline std::uint64_t look_up(Runtime* /*runtime*/, const Dict* dict, const Value* key) noexcept {
+  const Value* found = dict->find(*key);
+  return found != nullptr ? found->bits() : Value::absent().bits();
 }
 
 /// Gives an Arr room for one more item of a kind, and that kind if it is empty. Gives 1 if it holds another kind.

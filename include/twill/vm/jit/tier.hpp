@@ -104,6 +104,7 @@ class Tier final : public NativeTier {
   bool run(Frame* frame, const void* entry) noexcept {
     const RegisterClass result_class = frame->function->view.result_class();
     Frame* const outer = std::exchange(runtime_.entry_frame, frame);
+    runtime_.pool = &memory::pool;
     const Outcome outcome = runtime_.enter(&runtime_, frame->base, frame, entry);
     runtime_.entry_frame = outer;
     if (outcome.is_unfinished != 0) return !runtime_.error;

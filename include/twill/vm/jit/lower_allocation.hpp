@@ -1,0 +1,75 @@
+// Makes records and cases inline, from the thread's free lists.
+#pragma once
+
+#include "twill/vm/jit/lower_values.hpp"
+
+namespace twill::jit {
+
+/// The word that aligns the stack is free to hold the object that is being made.
+inline constexpr x86::Mem new_object = x86::qword_ptr(x86::rsp);
+
+/// As `memory::allocate` and Object's constructor do. Leaves the object's address in rax and in `new_object`.
+inline void allocate_object(Flow& f, Kind kind, std::size_t bytes) {
+  const std::size_t list = offsetof(memory::Pool, free_lists) + sizeof(void*) * memory::detail::size_class(bytes);
+  const x86::Mem head = x86::qword_ptr(x86::rdx, static_cast<std::int32_t>(list));
+  const Label has_block = f.a.newLabel();
+  f.a.mov(x86::rdx, TWILL_MEMBER(runtime_register, Runtime, pool));
+  f.a.mov(x86::rax, head);
+  f.a.test(x86::rax, x86::rax);
+  f.a.jz(f.out_of_line([&f, bytes, has_block] {
+    f.a.mov(x86::ecx, bytes);
+    call_fallible(f, allocate_block);
+    f.a.jmp(has_block);
+  }));
+  f.a.mov(x86::rcx, TWILL_MEMBER(x86::rax, memory::FreeBlock, next));
+  f.a.mov(head, x86::rcx);
+  f.a.inc(TWILL_MEMBER(x86::rdx, memory::Pool, allocations));
+  f.a.add(TWILL_MEMBER(x86::rdx, memory::Pool, bytes_allocated), bytes);
+  f.a.bind(has_block);
+
+  static_assert(offsetof(Object, references) == 0 && offsetof(Object, kind) == 4 && sizeof(Object) == 8);
+  f.a.mov(x86::rcx, std::uint64_t{1} | static_cast<std::uint64_t>(kind) << 32);
+  f.a.mov(x86::qword_ptr(x86::rax), x86::rcx);
+  f.a.mov(new_object, x86::rax);
+}
+
+inline void initialise_part(Flow& f, std::size_t offset, Source source) {
+  take_value(f, source);
+  f.a.mov(x86::rcx, new_object);
+  f.a.mov(x86::qword_ptr(x86::rcx, static_cast<std::int32_t>(offset)), x86::rax);
+}
+
+inline void finish_object(Flow& f, Slot out, Guess guess) {
+  f.a.mov(x86::rax, Value::encode(tag_of(kind_of(guess.type)), 0));
+  f.a.or_(x86::rax, new_object);
+  f.set_value(out, Hold::Owned, guess);
+}
+
+inline bool lower_new_case(Flow& f, const Node& node) {
+  allocate_object(f, Kind::Case, sizeof(Case));
+  f.a.mov(TWILL_MEMBER(x86::rax, Case, id), *node.words(1));
+  initialise_part(f, offsetof(Case, payload), node.source(2));
+  finish_object(f, node.slot(0), {Type::Case});
+  return true;
+}
+
+inline bool lower_new_record(Flow& f, const Node& node) {
+  const std::size_t bytes = sizeof(Record) + sizeof(Value) * node.list.size();
+  if (bytes > memory::largest_pooled) return false;
+  const auto layout = node.read<std::uintptr_t>(1);
+  allocate_object(f, Kind::Record, bytes);
+  f.a.mov(x86::rcx, layout);
+  f.a.inc(TWILL_MEMBER(x86::rcx, Object, references));
+  f.a.mov(TWILL_MEMBER(x86::rax, Record, layout), x86::rcx);
+  f.a.lea(x86::rcx, x86::ptr(x86::rax, sizeof(Record)));
+  f.a.mov(TWILL_MEMBER(x86::rax, Record, slots), x86::rcx);
+  f.a.mov(TWILL_MEMBER(x86::rax, Record, capacity), node.list.size());
+  f.a.mov(TWILL_MEMBER(x86::rax, Record, inline_capacity), node.list.size());
+  for (std::size_t index = 0; index < node.list.size(); ++index) {
+    initialise_part(f, sizeof(Record) + sizeof(Value) * index, node.list[index]);
+  }
+  finish_object(f, node.slot(0), {Type::Record, layout});
+  return true;
+}
+
+}  // namespace twill::jit
