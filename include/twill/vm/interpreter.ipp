@@ -13,6 +13,17 @@ namespace twill::vm {
 #define TWILL_ONE_COPY [[gnu::noinline, gnu::noclone]]
 #endif
 
+/// GCC would otherwise spill one of the two, for the sake of rare paths.
+TWILL_INLINE void keep_in_registers([[maybe_unused]] Context& c) {
+#if defined(__x86_64__) && !defined(__clang__)
+  register Value* base asm("r15") = c.base;
+  register const Word* pc asm("r14") = c.pc;
+  asm volatile("" : "+r"(base), "+r"(pc));
+  c.base = base;
+  c.pc = pc;
+#endif
+}
+
 /// Labels are visible only in their own function, so without a machine this gives their addresses instead.
 TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* pc) {
 #define TWILL_ADDRESS(name, ...) &&on_##name,
@@ -27,9 +38,8 @@ TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* 
   try {
     goto* read<const void*>(c.pc);
 
-// The empty asm keeps these in registers, which the compiler would otherwise spill for the sake of rare paths.
-#define TWILL_NEXT                                            \
-  asm volatile("" : "+r"(c.base), "+r"(c.pc) : "r"(machine)); \
+#define TWILL_NEXT      \
+  keep_in_registers(c); \
   goto* read<const void*>(c.pc);
 
 #define TWILL_LABEL(name, ...)                                                               \

@@ -72,7 +72,7 @@ TWILL_INLINE void call_builtin(Context& c, Value& out, const Builtin& builtin, V
 /// Ends the running call, and gives the caller's `result`.
 TWILL_INLINE Word leave(Context& c) {
   Frame* frame = c.machine.stack.top;
-  for (Value *slot = c.base, *end = slot + frame->function->counted_slots; slot != end; ++slot) std::destroy_at(slot);
+  for (std::size_t slot = frame->function->counted_slots; slot-- > 0;) std::destroy_at(c.base + slot);
   c.machine.stack.top = --frame;
   c.base = frame->base;
   c.go_to(frame->pc);

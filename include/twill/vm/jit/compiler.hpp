@@ -160,23 +160,23 @@ class Compiler {
       case Op::AddFloatK:
       case Op::Add:
       case Op::AddK:
-      case Op::KAdd: return lower_float_operation(f, node, Inst::kIdAddsd);
+      case Op::KAdd: return lower_float_operation(f, node, addition);
       case Op::SubFloat:
       case Op::KSubFloat:
       case Op::Sub:
       case Op::SubK:
-      case Op::KSub: return lower_float_operation(f, node, Inst::kIdSubsd);
+      case Op::KSub: return lower_float_operation(f, node, subtraction);
       case Op::MulFloat:
       case Op::MulFloatK:
       case Op::Mul:
       case Op::MulK:
-      case Op::KMul: return lower_float_operation(f, node, Inst::kIdMulsd);
+      case Op::KMul: return lower_float_operation(f, node, multiplication);
       case Op::DivFloat:
       case Op::DivFloatK:
       case Op::KDivFloat:
       case Op::Div:
       case Op::DivK:
-      case Op::KDiv: return lower_float_operation(f, node, Inst::kIdDivsd);
+      case Op::KDiv: return lower_float_operation(f, node, division);
       case Op::RemFloat:
       case Op::Rem: return lower_float_remainder(f, node);
       case Op::PowFloat: return lower_float_call(f, node, 1, float_math::power);

@@ -105,6 +105,7 @@ class Flow : public Slots {
     }
     for (Slot slot = 0; slot < facts.size(); ++slot) {
       if (wanted[slot].hold == Hold::Owned) own(slot);
+      if (wanted[slot].hold == Hold::Borrowed && facts[slot].hold == Hold::Owned) disown(slot);
     }
     for (Slot slot = 0; slot < facts.size(); ++slot) {
       if (wanted[slot].hold == Hold::Vacant) release(slot);
@@ -160,10 +161,19 @@ class Flow : public Slots {
       if (!needed[slot] || !used[slot] || !head.live_in[slot]) continue;
       if (slot < head.site->values.size()) fact.guess = head.site->values[slot].guess();
       if (fact.guess.type != Type::Unknown && !is_object(fact.guess.type)) fact.hold = Hold::Plain;
+      if (is_object(fact.guess.type) && needed == head.live_in && is_visited_item(index, slot))
+        fact.hold = Hold::Borrowed;
       fact.in_register = has_home(slot, fact.guess.type);
       fact.in_memory = !(fact.in_register && fact.is_unboxed() && written[slot]);
     }
     return guessed;
+  }
+
+  /// Whether every way to the head has just read the slot from a list, which holds it and is itself held.
+  bool is_visited_item(std::uint32_t head, Slot slot) const {
+    const Node& last = graph_.nodes[graph_.nodes[head].loop_end];
+    return last.op() == Op::NextItem && last.slot(0) == slot && last.slot(1) != slot &&
+           graph_.nodes[head].live_in[last.slot(1)] && graph_.nodes[head].way_count == 1;
   }
 
   void begin_head(std::uint32_t index) {

@@ -85,6 +85,9 @@ struct Node {
   /// For the head of a loop, its last node.
   std::uint32_t loop_end = 0;
 
+  /// How many nodes lead to it.
+  std::uint32_t way_count = 0;
+
   SlotSet reads;
   SlotSet writes;
   SlotSet live_in;
@@ -257,7 +260,9 @@ class Graph {
     for (std::uint32_t index = 0; index < nodes.size(); ++index) {
       for (const std::uint32_t target : nodes[index].targets) {
         if (target <= index) nodes[target].loop_end = index;
+        ++nodes[target].way_count;
       }
+      if (nodes[index].falls_through && index + 1 < nodes.size()) ++nodes[index + 1].way_count;
     }
   }
 

@@ -27,9 +27,9 @@ inline void allocate_object(Flow& f, Kind kind, std::size_t bytes) {
   f.a.add(TWILL_MEMBER(x86::rdx, memory::Pool, bytes_allocated), bytes);
   f.a.bind(has_block);
 
-  static_assert(offsetof(Object, references) == 0 && offsetof(Object, kind) == 4 && sizeof(Object) == 8);
-  f.a.mov(x86::rcx, std::uint64_t{1} | static_cast<std::uint64_t>(kind) << 32);
-  f.a.mov(x86::qword_ptr(x86::rax), x86::rcx);
+  static_assert(offsetof(Object, kind) == 4 && sizeof(Object) == 8);
+  f.a.mov(TWILL_MEMBER(x86::rax, Object, references), 1);
+  f.a.mov(x86::dword_ptr(x86::rax, 4), static_cast<int>(kind));
   f.a.mov(new_object, x86::rax);
 }
 

@@ -114,32 +114,52 @@ inline x86::Xmm float_operand(Flow& f, const Node& node, std::size_t index, cons
   return scratch;
 }
 
-/// Gives the register with the result, which is `out` if that does not hold the right operand.
-inline x86::Xmm combine(Flow& f, asmjit::InstId operation, x86::Xmm out, x86::Xmm left, x86::Xmm right) {
-  const bool commutes = operation == Inst::kIdAddsd || operation == Inst::kIdMulsd;
-  if (right == out && commutes) std::swap(left, right);
+inline const asmjit::CpuFeatures::X86& processor() { return asmjit::CpuInfo::host().features().x86(); }
+
+/// An operation on two numbers in SSE's form, which overwrites the left one, and in AVX's.
+struct FloatOperation {
+  asmjit::InstId two_operands;
+  asmjit::InstId three_operands;
+};
+
+inline constexpr FloatOperation addition{Inst::kIdAddsd, Inst::kIdVaddsd};
+inline constexpr FloatOperation subtraction{Inst::kIdSubsd, Inst::kIdVsubsd};
+inline constexpr FloatOperation multiplication{Inst::kIdMulsd, Inst::kIdVmulsd};
+inline constexpr FloatOperation division{Inst::kIdDivsd, Inst::kIdVdivsd};
+
+/// Gives the register with the result: `out`, or xmm0 if the right operand is there. Only one of them may be xmm0.
+inline x86::Xmm combine(Flow& f, FloatOperation operation, x86::Xmm out, x86::Xmm left, const asmjit::Operand& right) {
+  if (processor().hasAVX()) {
+    f.a.emit(operation.three_operands, out, left, right);
+    return out;
+  }
   if (right == out && left != out) out = x86::xmm0;
   if (left != out) f.a.movaps(out, left);
-  f.a.emit(operation, out, right);
+  f.a.emit(operation.two_operands, out, right);
   return out;
 }
 
-inline bool lower_float_operation(Flow& f, const Node& node, asmjit::InstId operation) {
+inline bool lower_float_operation(Flow& f, const Node& node, FloatOperation operation) {
   if (!guard_numbers(f, node, 1, 2)) return false;
   const x86::Xmm left = float_operand(f, node, 1, x86::xmm0);
-  const x86::Xmm right = float_operand(f, node, 2, x86::xmm1);
+  asmjit::Operand right;
+  if (node.kind(2) == Operand::FloatK) {
+    right = f.constant(node.read<std::uint64_t>(2));
+  } else {
+    right = f.number(node.slot(2), x86::xmm1);
+  }
   f.set_number(node.slot(0), combine(f, operation, f.float_for(node.slot(0)), left, right));
   return true;
 }
 
 inline void lower_multiply_add(Flow& f, const Node& node) {
   const x86::Xmm left = f.number(node.slot(1), x86::xmm0);
-  combine(f, Inst::kIdMulsd, x86::xmm0, left, f.number(node.slot(2), x86::xmm1));
+  combine(f, multiplication, x86::xmm0, left, f.number(node.slot(2), x86::xmm1));
   const x86::Xmm addend = f.number(node.slot(3), x86::xmm1);
-  f.set_number(node.slot(0), combine(f, Inst::kIdAddsd, f.float_for(node.slot(0)), x86::xmm0, addend));
+  f.set_number(node.slot(0), combine(f, addition, f.float_for(node.slot(0)), x86::xmm0, addend));
 }
 
-inline bool can_round() { return asmjit::CpuInfo::host().features().x86().hasSSE4_1(); }
+inline bool can_round() { return processor().hasSSE4_1(); }
 
 // The modes of roundsd, with its exception masked.
 inline constexpr int round_down = 9;
@@ -148,10 +168,10 @@ inline constexpr int round_up = 10;
 inline bool lower_float_remainder(Flow& f, const Node& node) {
   if (!can_round() || !guard_numbers(f, node, 1, 2)) return false;
   const x86::Xmm divisor = f.number(node.slot(2), x86::xmm1);
-  combine(f, Inst::kIdDivsd, x86::xmm0, f.number(node.slot(1), x86::xmm0), divisor);
+  combine(f, division, x86::xmm0, f.number(node.slot(1), x86::xmm0), divisor);
   f.a.roundsd(x86::xmm0, x86::xmm0, round_down);
   f.a.mulsd(x86::xmm0, divisor);
-  f.set_number(node.slot(0), combine(f, Inst::kIdSubsd, x86::xmm1, f.number(node.slot(1), x86::xmm1), x86::xmm0));
+  f.set_number(node.slot(0), combine(f, subtraction, x86::xmm1, f.number(node.slot(1), x86::xmm1), x86::xmm0));
   return true;
 }
 

@@ -93,15 +93,13 @@ inline bool lower_constant_equality(Flow& f, const Node& node) {
 inline bool lower_truth(Flow& f, const Node& node) {
   if (expected(f, node, 0).type != Type::Bool) return false;
   f.guard(node.slot(0), {Type::Bool});
-  x86::Mem low_byte = Flow::memory(node.slot(0));
-  low_byte.setSize(1);
-  f.a.test(low_byte, 1);
+  f.a.test(Flow::memory(node.slot(0)), 1);
   branch_by_sense(f, node, Condition::kNotZero);
   return true;
 }
 
 inline void lower_absence(Flow& f, const Node& node) {
-  f.a.cmp(high_half_of(f.stored(node.slot(0))), as_high_half(Value::immediate(Kind::Absent)));
+  f.compare_immediate_kind(x86::rcx, f.stored(node.slot(0)), Kind::Absent);
   branch_by_sense(f, node, Condition::kEqual);
 }
 
@@ -121,11 +119,10 @@ inline void load_case_id(Flow& f, Slot slot) {
   }
   const x86::Mem value = f.stored(slot);
   const Label done = f.a.newLabel();
-  f.a.movzx(x86::ecx, tag_in(value));
-  f.a.cmp(x86::ecx, static_cast<int>(Tag::Case));
+  f.compare_tag(x86::rcx, value, Tag::Case);
   f.a.jne(f.out_of_line([&f, value, done] {
     f.a.mov(x86::rax, value);
-    f.a.cmp(high_half_of(value), as_high_half(Value::immediate(Kind::Case)));
+    f.compare_immediate_kind(x86::rcx, value, Kind::Case);
     f.a.je(done);
     f.a.mov(x86::eax, -1);
     f.a.jmp(done);
@@ -209,7 +206,7 @@ inline void lower_next_int(Flow& f, const Node& node) {
 
 inline void lower_next_float(Flow& f, const Node& node) {
   const x86::Xmm counter = f.number(node.slot(0), x86::xmm0);
-  f.a.addsd(counter, TWILL_MEMBER(runtime_register, Runtime, one));
+  f.a.addsd(counter, f.constant(Value::number(1).bits()));
   f.set_number(node.slot(0), counter);
   f.a.ucomisd(f.number(node.slot(1), x86::xmm1), counter);
   f.a.ja(f.edge_to(node.targets[0]));
@@ -227,6 +224,10 @@ inline bool lower_next_item(Flow& f, const Node& node) {
     f.a.jge(has_ended);
   };
   branch_with_effect(f, node, test, [&] {
+    if (f.facts[node.slot(0)].hold == Hold::Owned && !node.live_in[node.slot(0)]) {
+      f.own_all(node.live_in);
+      f.release(node.slot(0));
+    }
     f.guard(node.slot(1), is_text ? Guess{type} : Guess::arr(*elements));
     f.load_bits(x86::rax, position);
     const x86::Mem item =

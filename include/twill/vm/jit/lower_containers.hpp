@@ -36,8 +36,13 @@ inline std::optional<x86::Mem> field_place(Flow& f, const Node& node, std::size_
   const auto slot =
       guess.layout()->find(node.instance->function->unit->string(vm::FieldCache{node.words(record + 1)}.name()));
   if (!slot) return std::nullopt;
-  f.a.mov(x86::rdx, TWILL_MEMBER(f.object(node.slot(record), guess, x86::rdx), Record, slots));
-  return x86::qword_ptr(x86::rdx, static_cast<std::int32_t>(sizeof(Value) * *slot));
+  const x86::Gp object = f.object(node.slot(record), guess, x86::rdx);
+  const auto offset = static_cast<std::int32_t>(sizeof(Value) * *slot);
+
+  // A struct gains no fields, so they stay in its own block.
+  if (guess.layout()->is_struct()) return x86::qword_ptr(object, offset + std::int32_t{sizeof(Record)});
+  f.a.mov(x86::rdx, TWILL_MEMBER(object, Record, slots));
+  return x86::qword_ptr(x86::rdx, offset);
 }
 
 inline bool lower_get_field(Flow& f, const Node& node) {

@@ -20,21 +20,27 @@ inline Guess expected(const Flow& f, const Node& node, std::size_t index) {
   return known;
 }
 
-/// Loads the I64 in a value. Uses rcx.
+/// Stops unless the value in a register is a wide I64, whose address it leaves there. Its tag is in ecx.
+inline void guard_wide(Flow& f, const x86::Gp& value) {
+  f.a.cmp(x86::ecx, static_cast<int>(Tag::Object));
+  f.a.jne(f.wrong_guess());
+  f.a.and_(value, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
+  f.a.cmp(TWILL_MEMBER(value, Object, kind), static_cast<int>(Kind::Int));
+  f.a.jne(f.wrong_guess());
+}
+
+/// Loads the I64 in a value into a register that holds nothing live. Uses rcx.
 inline void unbox_integer(Flow& f, const x86::Gp& into, const x86::Mem& value) {
   const Label done = f.a.newLabel();
-  f.a.movzx(x86::ecx, tag_in(value));
+  f.a.mov(into, value);
+  f.a.mov(x86::rcx, into);
+  f.a.shr(x86::rcx, Value::payload_bits);
   f.a.cmp(x86::ecx, static_cast<int>(Tag::SmallInt));
-  f.a.jne(f.out_of_line([&f, into, value, done] {
-    f.a.cmp(x86::ecx, static_cast<int>(Tag::Object));
-    f.a.jne(f.wrong_guess());
-    f.load_address(x86::rcx, value);
-    f.a.cmp(TWILL_MEMBER(x86::rcx, Object, kind), static_cast<int>(Kind::Int));
-    f.a.jne(f.wrong_guess());
-    f.a.mov(into, TWILL_MEMBER(x86::rcx, WideInt, value));
+  f.a.jne(f.out_of_line([&f, into, done] {
+    guard_wide(f, into);
+    f.a.mov(into, TWILL_MEMBER(into, WideInt, value));
     f.a.jmp(done);
   }));
-  f.a.mov(into, value);
   f.a.shl(into, 16);
   f.a.sar(into, 16);
   f.a.bind(done);
@@ -48,8 +54,7 @@ inline void box_small(Flow& f, const Label& is_wide) {
   f.a.cmp(x86::rcx, x86::rax);
   f.a.jne(is_wide);
   f.a.and_(x86::rax, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
-  f.a.mov(x86::rcx, Value::encode(Tag::SmallInt, 0));
-  f.a.or_(x86::rax, x86::rcx);
+  f.a.or_(x86::rax, TWILL_MEMBER(runtime_register, Runtime, first_tagged));
 }
 
 /// Calls a helper that gives 0 after an error.
@@ -120,35 +125,40 @@ inline void move_boxed(Flow& f, Slot to, Source from) {
   f.set_value(to, Hold::Owned);
 }
 
-/// Stores what is no object in a value's place, whose address is not in rax or rcx. See `prepare_plain_store`.
-inline void store_plain(Flow& f, const x86::Mem& place, Source source) {
-  if (!source.is_raw_int) {
-    f.a.cmp(high_half_of(place), first_of(Tag::Object));
-    f.a.jae(f.wrong_guess());
-    f.load_bits(x86::rax, source.slot);
-    f.a.mov(place, x86::rax);
-    return;
-  }
-
-  f.load_bits(x86::rax, source.slot);
+inline void store_integer(Flow& f, const x86::Mem& place, Slot slot) {
   const Label done = f.a.newLabel();
-  const Label is_wide = f.out_of_line([&f, place, done] {
+  const Label is_wide = f.out_of_line([&f, place, slot, done] {
     f.a.lea(x86::rdx, place);
-    f.a.mov(x86::rcx, x86::rax);
+    f.load_bits(x86::rcx, slot);
     call_fallible(f, store_wide);
     f.a.jmp(done);
   });
-  f.a.cmp(high_half_of(place), first_of(Tag::Object));
-  f.a.jae(is_wide);
+  f.compare_with_objects(x86::rax, place);
+  f.a.jae(f.out_of_line([&f, place, is_wide] {
+    f.compare_tag(x86::rcx, place, Tag::Object);
+    guard_wide(f, x86::rax);
+    f.a.jmp(is_wide);
+  }));
+  f.load_bits(x86::rax, slot);
   box_small(f, is_wide);
   f.a.mov(place, x86::rax);
   f.a.bind(done);
 }
 
-inline void load_double(Flow& f, const x86::Xmm& into, std::uint64_t bits) {
-  f.a.mov(x86::rax, bits);
-  f.a.movq(into, x86::rax);
+/// Stores what is no object in a value's place, whose address is not in rax or rcx. See `prepare_plain_store`.
+inline void store_plain(Flow& f, const x86::Mem& place, Source source) {
+  if (source.is_raw_int) return store_integer(f, place, source.slot);
+  f.compare_with_objects(x86::rcx, place);
+  f.a.jae(f.wrong_guess());
+  if (f.facts[source.slot].guess.type == Type::Number) {
+    f.a.movsd(place, f.number(source.slot, x86::xmm0));
+  } else {
+    f.load_bits(x86::rax, source.slot);
+    f.a.mov(place, x86::rax);
+  }
 }
+
+inline void load_double(Flow& f, const x86::Xmm& into, std::uint64_t bits) { f.a.movsd(into, f.constant(bits)); }
 
 inline void lower_load(Flow& f, const Node& node) {
   const Value& constant = *node.read<const Value*>(1);
@@ -193,7 +203,7 @@ inline bool lower_get_global(Flow& f, const Node& node) {
 
   // A global that exists never ceases to.
   if (node.op() == Op::GetGlobal && variable.is_absent()) {
-    f.a.cmp(high_half_of(place), as_high_half(Value::immediate(Kind::Absent)));
+    f.compare_immediate_kind(x86::rcx, place, Kind::Absent);
     f.a.je(f.wrong_guess());
   }
   load_result(f, node, place);
@@ -207,10 +217,15 @@ inline bool stores_plain_value(Flow& f, const Node& node, std::size_t index) {
          (type == Type::Number || type == Type::Bool || f.facts[node.slot(index)].hold == Hold::Plain);
 }
 
-/// Guards what `stores_plain_value` guessed. Storing an I64 may release a wide one, so then nothing stays borrowed.
+/// Guards what `stores_plain_value` guessed. Storing an I64 may change or free a wide one, which none may then borrow.
 inline void prepare_plain_store(Flow& f, const Node& node, std::size_t index) {
-  if (node.kind(index) == Operand::IntIn) return f.own_all(node.live_in);
-  if (f.facts[node.slot(index)].hold != Hold::Plain) f.guard(node.slot(index), {expected(f, node, index).type});
+  if (node.kind(index) == Operand::IntIn) {
+    for (Slot slot = 0; slot < f.facts.size(); ++slot) {
+      if (f.facts[slot].guess.type == Type::Unknown && node.live_out[slot]) f.own(slot);
+    }
+  } else if (f.facts[node.slot(index)].hold != Hold::Plain) {
+    f.guard(node.slot(index), {expected(f, node, index).type});
+  }
 }
 
 inline bool lower_set_global(Flow& f, const Node& node) {

@@ -69,7 +69,8 @@ struct Runtime {
   /// Native code runs only in frames below this. That bounds its use of the C++ stack, and an interrupt makes it 0.
   std::atomic<std::uintptr_t> limit = 0;
   std::uint64_t payload_mask = Value::payload_mask;
-  double one = 1;
+  std::uint64_t first_tagged = Value::encode(Tag::SmallInt, 0);
+  std::uint64_t first_object = Value::encode(Tag::Object, 0);
 
   // Code that all functions share; see stubs.hpp.
   const void* exit_stub = nullptr;

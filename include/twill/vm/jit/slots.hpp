@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -16,22 +17,6 @@
 namespace twill::jit {
 
 using asmjit::Label;
-
-/// The tag of a value in memory, and the 32 bits that end with it.
-inline x86::Mem tag_in(x86::Mem value) {
-  value.addOffset(6);
-  value.setSize(2);
-  return value;
-}
-
-inline x86::Mem high_half_of(x86::Mem value) {
-  value.addOffset(4);
-  value.setSize(4);
-  return value;
-}
-
-constexpr std::int32_t as_high_half(std::uint64_t bits) { return static_cast<std::int32_t>(bits >> 32); }
-constexpr std::int32_t first_of(Tag tag) { return as_high_half(Value::encode(tag, 0)); }
 
 /// Everything but rax, rcx, rdx, xmm0 and xmm1 belongs to some slot. Each function says which of those it uses.
 class Slots {
@@ -79,6 +64,13 @@ class Slots {
     return label;
   }
 
+  /// A constant in the code's own memory.
+  x86::Mem constant(std::uint64_t bits) {
+    const auto [entry, is_new] = constants_.try_emplace(bits);
+    if (is_new) entry->second = a.newLabel();
+    return x86::qword_ptr(entry->second);
+  }
+
   void assemble_cold_code() {
     for (std::size_t index = 0; index < cold_.size(); ++index) {
       Cold next = std::move(cold_[index]);
@@ -92,22 +84,47 @@ class Slots {
       a.mov(x86::rax, reinterpret_cast<std::uintptr_t>(exit));
       a.jmp(TWILL_MEMBER(runtime_register, Runtime, exit_stub));
     }
+    a.align(asmjit::AlignMode::kData, 8);
+    for (const auto& [bits, label] : constants_) {
+      a.bind(label);
+      a.embedUInt64(bits);
+    }
   }
 
   // Guards.
 
+  // These set the flags for a value in memory. Each loads the whole word, since reading part of a recent store stalls.
+
+  void compare_tag(const x86::Gp& scratch, const x86::Mem& value, Tag tag) {
+    a.mov(scratch, value);
+    a.shr(scratch, Value::payload_bits);
+    a.cmp(scratch.r32(), static_cast<int>(tag));
+  }
+
+  void compare_immediate_kind(const x86::Gp& scratch, const x86::Mem& value, Kind kind) {
+    a.mov(scratch, value);
+    a.shr(scratch, 32);
+    a.cmp(scratch.r32(), static_cast<std::int32_t>(Value::immediate(kind) >> 32));
+  }
+
+  /// "Below" means no object. The value stays in `scratch`.
+  void compare_with_objects(const x86::Gp& scratch, const x86::Mem& value) {
+    a.mov(scratch, value);
+    a.cmp(scratch, TWILL_MEMBER(runtime_register, Runtime, first_object));
+  }
+
   /// Stops unless the value in memory is of the type. Uses rcx.
   void guard_type(const x86::Mem& value, Type type) {
     if (type == Type::Number) {
-      a.cmp(high_half_of(value), first_of(Tag::SmallInt));
+      a.mov(x86::rcx, value);
+      a.cmp(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, first_tagged));
       a.jae(wrong_guess());
       return;
     }
     if (type == Type::Bool) {
-      a.cmp(high_half_of(value), as_high_half(Value::immediate(Kind::Bool)));
+      compare_immediate_kind(x86::rcx, value, Kind::Bool);
     } else {
-      a.movzx(x86::ecx, tag_in(value));
-      a.cmp(x86::ecx, static_cast<int>(type == Type::SmallInt ? Tag::SmallInt : tag_of(kind_of(type))));
+      compare_tag(x86::rcx, value, type == Type::SmallInt ? Tag::SmallInt : tag_of(kind_of(type)));
     }
     a.jne(wrong_guess());
     if (is_object(type) && tag_of(kind_of(type)) == Tag::Object) {
@@ -236,9 +253,9 @@ class Slots {
       a.inc(references_of(address(slot, x86::rdx)));
     } else {
       const Label done = a.newLabel();
-      a.cmp(high_half_of(memory(slot)), first_of(Tag::Object));
+      compare_with_objects(x86::rdx, memory(slot));
       a.jb(done);
-      load_address(x86::rdx, memory(slot));
+      a.and_(x86::rdx, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
       a.inc(references_of(x86::rdx));
       a.bind(done);
     }
@@ -251,6 +268,12 @@ class Slots {
     for (Slot slot = 0; slot < facts.size(); ++slot) {
       if (facts[slot].hold == Hold::Borrowed) needed[slot] ? own(slot) : vacate(slot);
     }
+  }
+
+  /// Gives up the slot's reference to an object that something else is known to hold.
+  void disown(Slot slot) {
+    a.dec(references_of(address(slot, x86::rdx)));
+    facts[slot].hold = Hold::Borrowed;
   }
 
   /// Requires that no slot is borrowed.
@@ -266,9 +289,7 @@ class Slots {
   void release_rcx(bool is_known_object) {
     const Label done = a.newLabel();
     if (!is_known_object) {
-      a.mov(x86::rdx, x86::rcx);
-      a.shr(x86::rdx, Value::payload_bits);
-      a.cmp(x86::edx, static_cast<int>(Tag::Object));
+      a.cmp(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, first_object));
       a.jb(done);
     }
     a.and_(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
@@ -432,6 +453,7 @@ class Slots {
   Place place_;
   std::optional<Label> guard_exit_;
   std::vector<Cold> cold_;
+  std::map<std::uint64_t, Label> constants_;
   std::vector<std::pair<Label, const SideExit*>> exits_;
 };
 
