@@ -57,12 +57,12 @@ struct Fact {
 using Facts = std::vector<Fact>;
 
 /// A dead slot keeps any reference that it has until it is written again, and gives up its home.
-inline Facts without_dead(Facts facts, const SlotSet& live) {
+inline void drop_dead(Facts& facts, const SlotSet& live) {
   for (Slot slot = 0; slot < facts.size(); ++slot) {
-    if (!live[slot])
-      facts[slot] = facts[slot].hold == Hold::Owned ? Fact::boxed(Hold::Owned, facts[slot].guess) : Fact{};
+    Fact& fact = facts[slot];
+    if (fact.hold == Hold::Vacant || live[slot]) continue;
+    fact = fact.hold == Hold::Owned ? Fact::boxed(Hold::Owned, fact.guess) : Fact{};
   }
-  return facts;
 }
 
 }  // namespace twill::jit

@@ -26,7 +26,7 @@ class Flow : public Slots {
       return arrivals_[target].back().label;
     }
     const Head& head = heads_.at(target);
-    if (all_serve(without_dead(facts, node.live_in), head.facts)) return head.label;
+    if (all_serve(facts, head.facts)) return head.label;
     return out_of_line([this, target] { jump_to_head(target); });
   }
 
@@ -59,7 +59,7 @@ class Flow : public Slots {
     if (is_reachable) forget_dead(node.live_in);
     if (!arrivals_[index].empty()) join(std::move(arrivals_[index]), node);
     if (node.loop_end != 0) begin_head(index);
-    stand_at(*node.instance, node.site->pc, node.site);
+    stand_at(*node.instance, node.site->pc, node.site, node.result_type != Type::Unknown);
     live = node.live_out;
   }
 
@@ -118,7 +118,7 @@ class Flow : public Slots {
   }
 
   void join(std::vector<Arrival> arrivals, const Node& node) {
-    for (Arrival& arrival : arrivals) arrival.facts = without_dead(std::move(arrival.facts), node.live_in);
+    for (Arrival& arrival : arrivals) drop_dead(arrival.facts, node.live_in);
     Facts common = is_reachable ? facts : arrivals.front().facts;
     for (const Arrival& arrival : arrivals) {
       for (Slot slot = 0; slot < common.size(); ++slot) common[slot] = common[slot].meet(arrival.facts[slot]);

@@ -82,6 +82,9 @@ struct Node {
   std::vector<std::uint32_t> targets;
   bool falls_through = true;
 
+  /// What the next instruction to read its result has found that to be.
+  Type result_type = Type::Unknown;
+
   /// For the head of a loop, its last node.
   std::uint32_t loop_end = 0;
 
@@ -133,10 +136,12 @@ inline constexpr std::size_t largest_inlined = 64;
 class Graph {
  public:
   Graph(Profile& root, std::deque<Instance>& instances) : instances_(instances) {
+    nodes.reserve(2 * root.sites.size());
     add_body(root, instances_.emplace_back(Instance{&root.function}));
     for (Node& node : nodes) note_accesses(node);
     find_loops();
     find_liveness();
+    for (std::uint32_t index = 0; index < nodes.size(); ++index) look_ahead(index);
   }
 
   std::vector<Node> nodes;
@@ -264,6 +269,28 @@ class Graph {
       }
       if (nodes[index].falls_through && index + 1 < nodes.size()) ++nodes[index + 1].way_count;
     }
+  }
+
+  /// Testing a value as it is loaded spares it a trip through its slot.
+  void look_ahead(std::uint32_t index) {
+    constexpr std::uint32_t furthest = 16;
+    Node& node = nodes[index];
+    if (!node.site->looks_ahead || node.writes.none() || node.kind(0) != Operand::ValueOut || node.is_return()) return;
+    const Slot slot = node.slot(0);
+    const std::uint32_t first = node.op() == Op::NextItem || node.op() == Op::Unwrap ? node.targets[0] : index + 1;
+    for (std::uint32_t each = first; each < std::min<std::size_t>(first + furthest, nodes.size()); ++each) {
+      const Node& reader = nodes[each];
+      if (reader.reads[slot]) node.result_type = seen_in(reader, slot);
+      if (reader.reads[slot] || reader.writes[slot] || !reader.falls_through) return;
+    }
+  }
+
+  static Type seen_in(const Node& reader, Slot slot) {
+    for (std::size_t index = 0; index < reader.site->values.size() && !reader.site->has_failed; ++index) {
+      const Type seen = reader.seen(index).type;
+      if ((seen == Type::Number || is_object(seen)) && reader.slot(index) == slot) return seen;
+    }
+    return Type::Unknown;
   }
 
   void find_liveness() {

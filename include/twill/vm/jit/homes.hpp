@@ -59,8 +59,11 @@ class Homes {
   /// Slots that are in use at the same instruction cannot share a home.
   std::vector<SlotSet> find_conflicts() const {
     std::vector<SlotSet> conflicts(graph_.slot_count);
+    SlotSet previous;
     for (const Node& node : graph_.nodes) {
       const SlotSet in_use = node.live_in | node.live_out | node.writes;
+      if ((in_use & ~previous).none()) continue;
+      previous = in_use;
       for (Slot slot = 0; slot < graph_.slot_count; ++slot) {
         if (in_use[slot]) conflicts[slot] |= in_use;
       }

@@ -93,7 +93,7 @@ inline void take_value(Flow& f, Source source) {
 /// Reads a value from the heap, or from another slot, into the instruction's first operand. Uses rax and rcx.
 inline void load_result(Flow& f, const Node& node, const x86::Mem& value) {
   const Slot out = node.slot(0);
-  switch (node.kind(0)) {
+  switch (node.result_type == Type::Number ? Operand::FloatOut : node.kind(0)) {
     case Operand::IntOut: unbox_integer(f, f.general_for(out), value); return f.set_integer(out, f.general_for(out));
     case Operand::FloatOut:
       f.guard_type(value, Type::Number);
@@ -103,7 +103,10 @@ inline void load_result(Flow& f, const Node& node, const x86::Mem& value) {
       f.guard_type(value, Type::Bool);
       f.a.mov(x86::rax, value);
       return f.set_value(out, Hold::Plain, {Type::Bool});
-    default: f.a.mov(x86::rax, value); f.set_value(out, Hold::Borrowed);
+    default:
+      if (node.result_type != Type::Unknown) f.guard_type(value, node.result_type);
+      f.a.mov(x86::rax, value);
+      f.set_value(out, Hold::Borrowed, {node.result_type});
   }
 }
 

@@ -42,8 +42,11 @@ struct Site {
   /// A guard of its native form has failed, so it is left to its handler from now on.
   bool has_failed = false;
 
+  /// Its native form may also test its result for the instruction that reads it, until any guard of it fails.
+  bool looks_ahead = true;
+
   /// By operand; or, at a `Warm`, by slot.
-  std::vector<Observed> values;
+  std::vector<Observed> values = {};
 };
 
 struct NativeCode;
@@ -53,11 +56,11 @@ class Profile {
   /// Starts to watch a linked function.
   explicit Profile(Function& function) : function(function) {
     Word* code = function.code.data();
-    sites.push_back({Op::Warm, code + function.starts.front() - vm::linked_offset(Op::Warm, 1), 0, false, {}});
+    sites.push_back({Op::Warm, code + function.starts.front() - vm::linked_offset(Op::Warm, 1)});
     Instruction each{function.view.code().data()};
     for (std::size_t index = 0; index < function.starts.size(); ++index, each = each.next()) {
       if (is_marker(each.op()) && each.op() != Op::Loop) continue;
-      sites.push_back({each.op() == Op::Loop ? Op::Warm : each.op(), code + function.starts[index], 0, false, {}});
+      sites.push_back({each.op() == Op::Loop ? Op::Warm : each.op(), code + function.starts[index]});
       if (each.op() != Op::Loop) set_handler(sites.back(), Op::Observe);
     }
     for (Site& site : sites) {

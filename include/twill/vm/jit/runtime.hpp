@@ -52,6 +52,7 @@ struct SideExit {
   const Instance* instance;
   const Word* pc;
   Site* site;  ///< what a failed guard is blamed on
+  bool has_looked_ahead;
   Profile* root;
   std::vector<Repair> repairs;
 };
@@ -161,6 +162,8 @@ inline void learn_from(const SideExit& exit, const Value* base) {
   if (exit.reason != SideExit::Reason::Guard) return;
   if (exit.site->op == Op::Warm) {
     exit.root->observe_point(*exit.site, base);
+  } else if (exit.has_looked_ahead) {
+    exit.site->looks_ahead = false;
   } else {
     exit.site->has_failed = true;
   }

@@ -36,16 +36,17 @@ class Slots {
   // Stopping.
 
   /// Says where the interpreter would go on from here, and what a failed guard is blamed on.
-  void stand_at(const Instance& instance, const Word* pc, Site* blamed) {
-    place_ = {&instance, pc, blamed};
+  void stand_at(const Instance& instance, const Word* pc, Site* blamed, bool has_looked_ahead = false) {
+    place_ = {&instance, pc, blamed, has_looked_ahead};
     guard_exit_.reset();
   }
 
   /// Where to jump to stop with the facts as they are now.
   Label exit_for(Reason reason) {
     const bool is_error = reason == Reason::Error || reason == Reason::CalleeError;
-    const SideExit* exit = &code_.exits.emplace_back(
-        SideExit{reason, place_.instance, place_.pc + (is_error ? 1 : 0), place_.blamed, &root_, repairs()});
+    const SideExit* exit =
+        &code_.exits.emplace_back(SideExit{reason, place_.instance, place_.pc + (is_error ? 1 : 0), place_.blamed,
+                                           place_.has_looked_ahead, &root_, repairs()});
     const Label label = a.newLabel();
     exits_.emplace_back(label, exit);
     return label;
@@ -76,7 +77,7 @@ class Slots {
       Cold next = std::move(cold_[index]);
       a.bind(next.label);
       facts = std::move(next.facts);
-      stand_at(*next.place.instance, next.place.pc, next.place.blamed);
+      stand_at(*next.place.instance, next.place.pc, next.place.blamed, next.place.has_looked_ahead);
       next.body();
     }
     for (const auto& [label, exit] : exits_) {
@@ -231,7 +232,14 @@ class Slots {
 
   /// The value is in rax.
   void set_value(Slot slot, Hold hold, Guess guess = {}) {
-    overwrite(slot, Fact::boxed(hold, guess), [&] { a.mov(memory(slot), x86::rax); });
+    Fact after = Fact::boxed(hold, guess);
+    after.in_register = is_object(guess.type) && has_home(slot, guess.type) && live[slot];
+    overwrite(slot, after, [&] {
+      a.mov(memory(slot), x86::rax);
+      if (!after.in_register) return;
+      a.mov(general_home(slot), x86::rax);
+      a.and_(general_home(slot), TWILL_MEMBER(runtime_register, Runtime, payload_mask));
+    });
   }
 
   /// The slot has given its reference away, or is dead and has none.
@@ -241,7 +249,7 @@ class Slots {
   }
 
   void forget_dead(const SlotSet& still_live) {
-    facts = without_dead(std::move(facts), still_live);
+    drop_dead(facts, still_live);
     guard_exit_.reset();
   }
 
@@ -382,6 +390,7 @@ class Slots {
     const Instance* instance = nullptr;
     const Word* pc = nullptr;
     Site* blamed = nullptr;
+    bool has_looked_ahead = false;
   };
 
   struct Cold {

@@ -16,8 +16,8 @@ struct Thresholds {
   std::int64_t until_recompiled;  ///< doubles each time
 };
 
-/// Compiling an instruction takes as long as interpreting it some hundreds of times.
-inline constexpr Thresholds usual_thresholds{1000, 100, 16};
+/// Compiling an instruction takes about as long as interpreting it a thousand times.
+inline constexpr Thresholds usual_thresholds{4000, 200, 32};
 inline constexpr Thresholds eager_thresholds{0, 1, 1};
 
 class Tier final : public NativeTier {
