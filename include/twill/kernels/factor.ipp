@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "twill/kernels/factor.hpp"
@@ -66,11 +68,25 @@ class LuFactoriser {
   int sign() const { return sign_; }
 
  private:
-  void exchange_rows(Index first, Index second) {
-    if (first == second) return;
-    std::swap_ranges(&a_(first, 0), &a_(first, 0) + a_.columns, &a_(second, 0));
+  void note_exchange(Index first, Index second) {
     std::swap(order_[first], order_[second]);
-    sign_ = -sign_;
+    if (first != second) sign_ = -sign_;
+  }
+
+  /// Exchanges each row from `first` on with its pivot's.
+  void exchange_rows(Index first, std::span<const Index> pivots) const {
+    constexpr Index band = 256;
+    parallel_chunks(a_.columns, band, [&](Index begin, Index end) {
+      std::array<T, band> held;
+      for (Index row = first; const Index pivot : pivots) {
+        if (pivot != row) {
+          std::copy_n(&a_(row, begin), end - begin, held.data());
+          std::copy_n(&a_(pivot, begin), end - begin, &a_(row, begin));
+          std::copy_n(held.data(), end - begin, &a_(pivot, begin));
+        }
+        ++row;
+      }
+    });
   }
 
   /// Plain elimination, for a whole small matrix.
@@ -80,7 +96,8 @@ class LuFactoriser {
       for (Index row = step + 1; row < a_.rows; ++row) {
         if (std::abs(a_(row, step)) > std::abs(a_(pivot, step)) || std::isnan(a_(row, step))) pivot = row;
       }
-      exchange_rows(step, pivot);
+      note_exchange(step, pivot);
+      for (Index column = 0; column < a_.columns; ++column) std::swap(a_(step, column), a_(pivot, column));
       for (Index row = step + 1; row < a_.rows && a_(step, step) != 0; ++row) {
         const T factor = a_(row, step) /= a_(step, step);
         for (Index column = step + 1; column < a_.columns; ++column) a_(row, column) -= factor * a_(step, column);
@@ -92,6 +109,7 @@ class LuFactoriser {
   void factor_panel(Index first, Index count) {
     const FactorLoops<T>& loops = table<FactorLoops<T>>();
     const Index height = a_.rows - first;
+    std::array<Index, smallest_block> pivots{};
     const Scratch<T> copy(count * height);
     const Matrix<T> panel{copy.data(), height, count, 1, height};
     copy_matrix<T>(a_.block(first, first, height, count), panel);
@@ -99,13 +117,14 @@ class LuFactoriser {
       const Matrix<T> above = panel.block(0, step, step, 1);
       const Matrix<T> below = panel.block(step, step, height - step, 1);
       loops.substitute(panel.block(0, 0, step, step), Diagonal::unit, above);
-      if (step > 0) multiply<T>(panel.block(step, 0, height - step, step), above, below, Update::subtract);
+      multiply<T>(panel.block(step, 0, height - step, step), above, below, Update::subtract);
 
       const Index pivot = step + loops.find_pivot(below.data, below.rows);
       for (Index column = 0; column < count; ++column) std::swap(panel(step, column), panel(pivot, column));
-      exchange_rows(first + step, first + pivot);
+      note_exchange(first + step, pivots[step] = first + pivot);
       if (below(0, 0) != 0) loops.divide(below.data + 1, below.rows - 1, below(0, 0));
     }
+    exchange_rows(first, std::span(pivots).first(static_cast<std::size_t>(count)));
     copy_matrix<T>(panel, a_.block(first, first, height, count));
   }
 
@@ -204,7 +223,7 @@ int factor_lu(const Matrix<T>& a, Index* order) {
 template <class T>
 bool has_lost_pivot(const Matrix<const T>& factors) {
   const double tolerance =
-      std::max<double>(4 * std::numeric_limits<T>::epsilon(), static_cast<double>(factors.rows) * 0x1p-52);
+      32 * std::max<double>(std::numeric_limits<T>::epsilon(), static_cast<double>(factors.rows) * 0x1p-52);
   std::atomic<bool> lost = false;
   parallel_chunks(factors.rows, 64, [&](Index begin, Index end) {
     for (Index step = begin; step < end; ++step) {

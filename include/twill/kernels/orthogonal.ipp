@@ -10,6 +10,7 @@
 
 #include "twill/kernels/householder.hpp"
 #include "twill/kernels/orthogonal.hpp"
+#include "twill/kernels/two_diagonals.hpp"
 #include "twill/support/error.hpp"
 #include "twill/support/thread_pool.hpp"
 
@@ -75,30 +76,22 @@ class Basis {
   std::vector<Rotation> waiting_;
 };
 
-/// A diagonal `d`, and the one beside it, `e`.
-struct TwoDiagonals {
-  explicit TwoDiagonals(Index size) : size(size), d(size), e(size) {}
-
-  /// Calls `step(first, last)` on the last block that `e` still holds together, until there is none.
-  template <class Step>
-  void iterate(std::string_view operation, const Step& step) const {
-    for (Index last = size - 1, tries = 0; last > 0; ++tries) {
-      if (tries > 100 + size) fail(operation, ": the iteration does not converge");
-      // A block that resists is held only to the accuracy of the whole matrix, whose largest element is about 1.
-      const double floor = tries < 30 ? 1e-140 : rounding;
-      Index first = last;
-      while (first > 0 && std::abs(e[first - 1]) > floor + rounding * (std::abs(d[first - 1]) + std::abs(d[first])))
-        --first;
-      if (first > 0) e[first - 1] = 0;
-      if (first < last) step(first, last);
-      if (first == last) --last, tries = 0;
-    }
+/// Calls `step(first, last)` on the last block that `e` still holds together, until there is none.
+template <class Step>
+void iterate(std::string_view operation, const TwoDiagonals& matrix, const Step& step) {
+  const auto& [size, d, e] = matrix;
+  for (Index last = size - 1, tries = 0; last > 0; ++tries) {
+    if (tries > 100 + size) fail(operation, ": the iteration does not converge");
+    // A block that resists is held only to the accuracy of the whole matrix, whose largest element is about 1.
+    const double floor = tries < 30 ? 1e-140 : rounding;
+    Index first = last;
+    while (first > 0 && std::abs(e[first - 1]) > floor + rounding * (std::abs(d[first - 1]) + std::abs(d[first])))
+      --first;
+    if (first > 0) e[first - 1] = 0;
+    if (first < last) step(first, last);
+    if (first == last) --last, tries = 0;
   }
-
-  Index size;
-  Scratch<double> d;
-  Scratch<double> e;
-};
+}
 
 /// The eigenvalue of `[a b; b c]` that is nearer to `c`.
 inline double wilkinson_shift(double a, double b, double c) {
@@ -163,57 +156,6 @@ inline void bidiagonal_step(const TwoDiagonals& b, Index first, Index last, Basi
     right.rotate(k, k + 1, columns);
     left.rotate(k, k + 1, rows);
   }
-}
-
-/// Starts a basis from reflections that leave its first axis alone.
-inline void accumulate_after_first(const Matrix<double>& stored, double* taus, const Workspace& basis) {
-  const Index rest = stored.rows - 1;
-  basis.fill_identity();
-  Reflections{stored.block(0, 1, rest, rest), taus}.accumulate(basis.block(1, 1, rest, rest));
-}
-
-inline void tridiagonalise(const Matrix<double>& a, const TwoDiagonals& t, const Workspace& basis) {
-  const Scratch<double> taus(a.rows);
-  const Workspace vwv(3, a.rows);
-  for (Index k = 0; k + 1 < a.rows; ++k) {
-    const Index rest = a.rows - k - 1;
-    taus[k] = make_reflection(&a(k, k + 1), rest);
-    t.e[k] = a(k, k + 1);
-
-    // Reflecting on both sides subtracts `v wᵀ + w vᵀ`.
-    const Matrix<double> corner = a.block(k + 1, k + 1, rest, rest);
-    double* v = &vwv(0, 0);
-    double* w = &vwv(1, 0);
-    std::copy_n(&a(k, k + 1), rest, v);
-    v[0] = 1;
-    multiply<double>(corner, {v, rest, 1}, {w, rest, 1});
-    const double along = taus[k] * dot(v, w, rest) / 2;
-    for (Index at = 0; at < rest; ++at) w[at] = taus[k] * (w[at] - along * v[at]), vwv(2, at) = v[at];
-    multiply<double>(vwv.block(0, 0, 2, rest).transposed(), vwv.block(1, 0, 2, rest), corner, Update::subtract);
-  }
-  for (Index k = 0; k < a.rows; ++k) t.d[k] = a(k, k);
-  accumulate_after_first(a, taus.data(), basis);
-}
-
-inline void bidiagonalise(const Matrix<double>& a, const TwoDiagonals& b, const Workspace& left,
-                          const Workspace& right) {
-  const Workspace columns(a.rows, a.rows);
-  const Workspace taus(2, a.rows);
-  std::fill_n(columns.data, a.rows * a.rows, 0.0);
-  for (Index k = 0; k < a.rows; ++k) {
-    const Index rest = a.rows - k - 1;
-    for (Index row = k; row < a.rows; ++row) columns(k, row) = a(row, k);
-    taus(0, k) = make_reflection(&columns(k, k), rest + 1);
-    b.d[k] = columns(k, k);
-    if (rest == 0) break;
-    reflect(&columns(k, k), taus(0, k), a.block(k, k + 1, rest + 1, rest).transposed());
-    taus(1, k) = make_reflection(&a(k, k + 1), rest);
-    b.e[k] = a(k, k + 1);
-    reflect(&a(k, k + 1), taus(1, k), a.block(k + 1, k + 1, rest, rest));
-  }
-  left.fill_identity();
-  Reflections{columns, &taus(0, 0)}.accumulate(left);
-  accumulate_after_first(a, &taus(1, 0), right);
 }
 
 /// Divides by the power of two that brings the largest element near 1, and returns it; NaN if any is not finite.
@@ -283,7 +225,7 @@ TWILL_DECL void factor_symmetric(const Matrix<const double>& a, double* values, 
   const detail::Workspace found(a.rows, a.rows);
   detail::tridiagonalise(work, t, found);
   detail::Basis basis(found);
-  t.iterate("eigh", [&](Index first, Index last) { detail::tridiagonal_step(t, first, last, basis); });
+  detail::iterate("eigh", t, [&](Index first, Index last) { detail::tridiagonal_step(t, first, last, basis); });
   basis.finish();
 
   for (Index rank = 0; const Index at : detail::order_by(a.rows, [&](Index k) { return t.d[k]; })) {
@@ -316,7 +258,7 @@ TWILL_DECL void factor_singular(const Matrix<const double>& a, const Matrix<doub
   detail::bidiagonalise(work, b, lefts, rights);
   detail::Basis left(lefts);
   detail::Basis right(rights);
-  b.iterate("svd", [&](Index first, Index last) { detail::bidiagonal_step(b, first, last, left, right); });
+  detail::iterate("svd", b, [&](Index first, Index last) { detail::bidiagonal_step(b, first, last, left, right); });
   left.finish();
   right.finish();
 

@@ -245,7 +245,7 @@ void multiply_in_parts(const Product<T>& p, Index parts) {
 template <class T>
 void multiply(const Matrix<const T>& a, const Matrix<const T>& b, const Matrix<T>& c, Update update) {
   const detail::Product<T> p{a, b, c, update};
-  if (c.rows == 0 || c.columns == 0) return;
+  if (c.rows == 0 || c.columns == 0 || (p.depth() == 0 && update != Update::assign)) return;
   if (p.depth() <= 4 && c.rows * c.columns * p.depth() < 48) {
     using detail::multiply_elementwise;
     static constexpr std::array by_depth{multiply_elementwise<0, T>, multiply_elementwise<1, T>,

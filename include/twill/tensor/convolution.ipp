@@ -150,6 +150,10 @@ TWILL_DECL Tensor conv2d(const Tensor& images, const Tensor& filters, Extent str
   const Shape shape = leading + Shape{w[0], windows.down.steps(), windows.across.steps()};
   check_fits("conv2d", shape, accumulator_dtype(promote(images.dtype(), filters.dtype())));
 
+  if (std::max(pad.down, pad.across) > 0) {
+    check_fits("conv2d", x.part(0, x.size() - 2) + Shape{windows.down.padded(), windows.across.padded()}, DType::f32);
+  }
+
   const detail::Convolve convolve{detail::Convolve::outputs, {windows, leading.count(), w[1], w[0]}};
   return reshape(apply(convolve, reshape(images, convolve.shape_of(detail::Convolve::images)), filters), shape);
 }

@@ -80,7 +80,8 @@ struct Qr {
 
   Tensor forward(const Call& call, Inputs tangents) const {
     const auto [q, r] = parts().unpack(call.output);
-    const Tensor x = transposed(solve_triangular(transposed(r), transposed(tangents[0]), Triangle::lower));
+    const Tensor x =
+        transposed(solve_triangular_in("qr: derivative", transposed(r), transposed(tangents[0]), Triangle::lower));
     const Tensor inside = matmul(transposed(q), x);
     const Tensor upper = triu(inside) + transposed(tril(inside, -1));
     return parts().pack({x - matmul(q, upper), matmul(upper, r)});
@@ -91,7 +92,8 @@ struct Qr {
     const auto [for_q, for_r] = parts().unpack(g);
     const Tensor m = matmul(r, transposed(for_r)) - matmul(transposed(for_q), q);
     const Tensor mirrored = tril(m) + transposed(tril(m, -1));
-    to.add(0, transposed(solve_triangular(r, transposed(for_q + matmul(q, mirrored)))));
+    to.add(0, transposed(
+                  solve_triangular_in("qr: derivative", r, transposed(for_q + matmul(q, mirrored)), Triangle::upper)));
   }
 
   Tensor batch(const Batch& in) const { return apply(*this, in[0]); }

@@ -64,6 +64,9 @@ Tensor solve_system(std::string_view operation, const Tensor& a, const Tensor& b
   return solver(a.to(dtype), b.to(dtype));
 }
 
+/// `solve_triangular` for checked matrices, with a singular one blamed on `operation`.
+TWILL_DECL Tensor solve_triangular_in(std::string_view operation, const Tensor& a, const Tensor& b, Triangle triangle);
+
 /// Under `vmap`, the inputs with their batches aligned.
 inline Tensors aligned_matrices(const Batch& in) {
   Index rank = 0;

@@ -60,6 +60,11 @@ struct TriangularSolve {
   Tensor batch(const Batch& in) const { return apply_all(*this, aligned_matrices(in)); }
 };
 
+TWILL_DECL Tensor solve_triangular_in(std::string_view operation, const Tensor& a, const Tensor& b, Triangle triangle) {
+  const DType dtype = promote(a.dtype(), b.dtype());
+  return apply(TriangularSolve{triangle, operation}, a.to(dtype), b.to(dtype));
+}
+
 /// `L` and `U`, and under them two more rows: the order of the rows, and the permutation's sign. They are a constant,
 /// which goes beside the matrix into the operations below, so that derivatives need not factor it again.
 struct LuFactors {
