@@ -20,7 +20,6 @@ class Flow : public Slots {
 
   /// Where to jump to go to a node, with the facts as they are now.
   Label edge_to(std::uint32_t target) {
-    const Node& node = graph_.nodes[target];
     if (target > position_) {
       arrivals_[target].push_back({a.newLabel(), facts});
       return arrivals_[target].back().label;
