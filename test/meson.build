@@ -9,11 +9,16 @@ if get_option('fuzzers')
   subdir('fuzz')
 endif
 
+cases = here / 'conformance'
+conformance = [cases / 'run.py', '--waiting', cases / 'waiting.txt', twill]
 list_areas = 'import glob; print(*sorted(glob.glob("[a-z]*/", root_dir="conformance")))'
 foreach area : run_command(python, '-c', list_areas, check: true).stdout().replace('/', '').split()
-  cases = here / 'conformance'
-  arguments = [cases / 'run.py', twill, cases / area, '--waiting', cases / 'waiting.txt']
-  test(area, python, args: arguments, suite: 'conformance', timeout: 600)
+  test(area, python, args: [conformance, cases / area], suite: 'conformance', timeout: 600)
+endforeach
+
+# Code runs the same whether none of it is native, or all.
+foreach setting : ['TWILL_JIT=0', 'TWILL_JIT=always']
+  test(setting, python, args: [conformance, '--env', setting], suite: 'slow', timeout: 1800)
 endforeach
 
 checks = {

@@ -34,4 +34,7 @@ foreach name : unit_tests + script_tests
     build_by_default: false,
   )
   test(name, program, suite: 'unit', timeout: 300)
+  if name == 'fuzz'
+    test('fuzz_native', program, env: {'TWILL_JIT': 'always'}, suite: 'unit', timeout: 300)
+  endif
 endforeach
