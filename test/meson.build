@@ -21,6 +21,8 @@ foreach setting : ['TWILL_JIT=0', 'TWILL_JIT=always']
   test(setting, python, args: [conformance, '--env', setting], suite: 'slow', timeout: 1800)
 endforeach
 
+test('twill', twill, args: ['test', here / 'twill'], suite: 'twill', timeout: 600)
+
 checks = {
   'layers': [],
   'lexers_agree': [twill, stage0],
