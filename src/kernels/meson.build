@@ -36,10 +36,12 @@ no_unique_symbols = cpp.get_supported_arguments('-fno-gnu-unique')
 foreach isa : isas
   foreach family : kernel_families
     stem = family + '-' + isa
+    # Otherwise GCC will not vectorise a conversion that chooses between two results.
+    own_flags = family == 'reduce' ? ['-fno-trapping-math'] : []
     compiled = static_library(
       stem,
       family + '.cpp',
-      cpp_args: isa_flags[isa] + uninstrumented + cpp.get_supported_arguments('-fno-gnu-unique'),
+      cpp_args: isa_flags[isa] + own_flags + uninstrumented + cpp.get_supported_arguments('-fno-gnu-unique'),
       dependencies: headers_dep,
       build_by_default: false,
     )

@@ -87,7 +87,7 @@ TEMPLATE_TEST_CASE("each elementwise loop agrees with its scalar form", "", floa
   use_isa(isa);
   CAPTURE(name(isa));
   ops::tabulate([]<class Op>(Op) {
-    if constexpr (Op::arity == 1) check_loop<Op, TestType>(Op::cost < ops::FromLibrary::cost ? 40'001 : 1001, 0);
+    check_loop<Op, TestType>(Op::cost < ops::FromLibrary::cost ? 40'001 : 1001, 0);
     for (const Index count : {1, 2, 3, 5, 8, 15, 17, 64, 71, 203}) {
       for (unsigned repeated = 0; repeated + 1 < 1U << Op::arity; ++repeated) check_loop<Op, TestType>(count, repeated);
     }

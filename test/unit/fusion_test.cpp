@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "tensors.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/support/memory.hpp"
 #include "twill/support/thread_pool.hpp"
 
@@ -147,6 +148,23 @@ TEST_CASE("a chain and its gradient store nothing that is not held") {
           const Tensor total = sum(grad(chain)(x) * 1.0);
           total.item();
         }) < 400'000);
+}
+
+TEST_CASE("a chain over a huge tensor stores nothing either") {
+  const auto chain = [](const Tensor& t) { return sum(tanh(exp(t) * t)); };
+  const Tensor x = broadcast_to(arange(2000) * 1e-3, {limits::deferred_elements / 1000, 2000});
+  CHECK(bytes_allocated_by([&] {
+          const Tensor total = chain(x);
+          total.item();
+        }) < 2'000'000);
+}
+
+TEST_CASE("a narrowed tensor lets go of the wider one once it has been used") {
+  std::mt19937_64 random(7);
+  const std::int64_t before = memory::pool.live_bytes();
+  const Tensor narrow = random_tensor(random, {100'000}).to(DType::bf16);
+  sum(narrow).item();
+  CHECK(memory::pool.live_bytes() - before < 210'000);
 }
 
 TEST_CASE("a dear value that is held is computed once") {

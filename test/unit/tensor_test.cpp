@@ -46,6 +46,11 @@ TEST_CASE("a shape may have any rank") {
   CHECK(squeeze(sum(x, {2, 5})).to_vector() == std::vector<double>{30, 36, 102, 108});
 }
 
+TEST_CASE("whole powers of whole numbers are exact") {
+  CHECK(pow(arange(12), 7.0).to_vector().back() == 19'487'171);
+  CHECK(pow(10.0, arange(9)) == Tensor({9}, {1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}));
+}
+
 TEST_CASE("faults name the operation and the values") {
   CHECK_THROWS_WITH(zeros({2}) + zeros({3}), "+: shapes [2] and [3] do not broadcast");
   CHECK_THROWS_WITH(sum(zeros({2}), {1}), "sum: axis 1 is out of range for shape [2]");

@@ -96,7 +96,8 @@ TWILL_DECL void Tape::begin_checkpoint() {
   open_checkpoints_ += 1;
 }
 
-TWILL_DECL void Tape::end_checkpoint() {
+/// This runs in a destructor. Without memory for a stand-in, the value simply stays.
+TWILL_DECL void Tape::end_checkpoint() try {
   if (--open_checkpoints_ > 0) return;
   auto& [begin, end] = checkpoints_.back();
   end = static_cast<Slot>(steps_.size());
@@ -107,6 +108,8 @@ TWILL_DECL void Tape::end_checkpoint() {
       if (at == output || slots_[at] >= begin) drop(saved_[at]);
     }
   }
+} catch (const Error&) {
+  return;
 }
 
 /// Runs the recorded operations again, and not the user's function, whose effects must happen once.

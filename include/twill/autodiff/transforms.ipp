@@ -163,21 +163,24 @@ TWILL_DECL Differentiated push_forward(const TensorFunction& function, Inputs in
     result.values.push_back(trace == nullptr ? detail::without_ended_traces(dual) : trace->source);
     result.derivatives.push_back(trace == nullptr ? zero_derivative(dual) : trace->tangent);
   }
-  return result;
+  duals.clear();
+  return detail::evaluated_together(std::move(result));
 }
 
 /// Rows come from walking the tape backward, and columns from walking it forward: whichever are fewer.
 TWILL_DECL Tensor jacobian_of(const TensorFunction& function, Inputs inputs) {
   detail::Recording recording(function, inputs);
   const Shape shape{detail::total_size(recording.results), detail::total_size(inputs)};
-  const auto is_wide = [](const Tensor& variable) { return variable.dtype() == DType::f64; };
-  const DType dtype = std::ranges::any_of(recording.variables, is_wide) ? DType::f64 : DType::f32;
+  const auto is_wide = [](const Tensor& leaf) { return leaf.dtype() == DType::f64; };
+  const bool has_wide_leaf =
+      std::ranges::any_of(recording.variables, is_wide) || std::ranges::any_of(recording.results, is_wide);
+  const DType dtype = has_wide_leaf ? DType::f64 : DType::f32;
   if (check_fits("jacobian", shape, dtype) == 0) return zeros(shape, dtype);
   if (shape[0] <= shape[1]) {
     const auto backward = [&](Inputs cotangents) {
       return recording.pull_back(cotangents, detail::Tape::Walk::keeping);
     };
-    return detail::images_of_unit_vectors(backward, recording.results, recording.largest_size());
+    return detail::images_of_unit_vectors(backward, recording.results, recording.largest_size()).to(dtype);
   }
   const auto forward = [&](Inputs tangents) { return recording.push_forward(tangents); };
   return transpose(detail::images_of_unit_vectors(forward, recording.variables, recording.largest_size())).to(dtype);
@@ -189,6 +192,8 @@ TWILL_DECL Tensors map_examples(const TensorFunction& function, Inputs inputs,
   std::optional<Index> size;
   for (std::size_t at = 0; at < inputs.size(); ++at) {
     if (!axes[at]) continue;
+    if (inputs[at].rank() == 0)
+      fail("vmap: a scalar has no axis to map; stack a list with `tensor`, or give the axis `None`");
     arguments[at] = move_axis(inputs[at], check_axis("vmap", *axes[at], inputs[at].shape()), 0);
     const Index length = arguments[at].shape()[0];
     if (size && *size != length) fail("vmap: the mapped axes have lengths ", *size, " and ", length);

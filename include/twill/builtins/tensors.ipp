@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <numbers>
 
@@ -110,7 +111,7 @@ TWILL_DECL Family tensors_builtins() {
       builtin<[](const Tensor& t) { return dtype_name(t.dtype()); }>("fn dtype(t: Tensor) -> Str"),
       builtin<[](const Tensor& t) { return single("item", t).item(); }>("fn item(t: Tensor) -> F64")
           .with_number_form([](double x) { return x; }),
-      builtin<truncated>("fn int(x: Number) -> I64"),
+      builtin<truncated>("fn int(x: Number) -> I64").with_number_form([](double x) { return std::trunc(x); }),
       builtin<element_list>("fn arr_of_tensor(t: Tensor) -> Arr[F64]"),
       builtin<is_all_finite>("fn all_finite(v: Any) -> Bool"),
       builtin<count_bytes>("fn nbytes(v: Any) -> I64"),

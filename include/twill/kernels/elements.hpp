@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -21,9 +22,9 @@ namespace detail {
 inline float round_to_odd(double value) {
   const auto nearest = static_cast<float>(value);
   const auto bits = std::bit_cast<std::uint32_t>(nearest);
-  const bool overshoots = value > 0 ? nearest > value : nearest < value;
-  const bool inexact = nearest > value || nearest < value;
-  return std::bit_cast<float>((bits - overshoots) | inexact);
+  const double excess = std::abs(static_cast<double>(nearest)) - std::abs(value);
+  const auto side = static_cast<std::int32_t>(excess > 0 ? 1.0 : excess < 0 ? -1.0 : 0.0);
+  return std::bit_cast<float>((bits - (side > 0)) | (side & 1));
 }
 
 }  // namespace detail

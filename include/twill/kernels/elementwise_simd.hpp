@@ -10,7 +10,9 @@ namespace detail {
 
 /// How many batches a loop takes at once: as many as leave room in the registers.
 template <class Op>
-inline constexpr std::size_t batches_at_once = Op::cost == 1 || Op::cost == ops::Elementary::cost ? 4 : 2;
+inline constexpr std::size_t batches_at_once = Op::cost == 1 || Op::cost == ops::Elementary::cost ? 4
+                                               : Op::cost < ops::Elementary::cost                 ? 2
+                                                                                                  : 1;
 
 /// The three ways to read an operand: in order, one element for all, and whichever of those a flag says.
 template <class T>
@@ -56,7 +58,7 @@ TWILL_INLINE void map_batches(T* out, Index count, Reader... from) {
   using Many = Interleaved<Batch, batches_at_once<Op>>;
   using One = Interleaved<Batch, 1>;
   Index at = 0;
-  for (; at + lanes<Many> <= count; at += lanes<Many>)
+  for (; lanes < Many >> lanes<One> && at + lanes<Many> <= count; at += lanes<Many>)
     Op::value(from.template load<Many>(at)...).store_unaligned(out + at);
   for (; at < count; at += lanes<One>) {
     at = std::min(at, count - lanes<One>);

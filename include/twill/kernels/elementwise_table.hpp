@@ -297,9 +297,9 @@ struct Log10 : FromLibrary {
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log10e) / x); }
 };
 
-struct Power : Entry<2, 100, Result::power> {
+struct Power : Entry<2, 40, Result::power> {
   static constexpr std::string_view name = "pow";
-  static double value(double a, double b) { return std::pow(a, b); }
+  TWILL_GENERIC value(T a, T b) { return Math<T>::pow(a, b); }
   TWILL_GENERIC derivative(First, T g, T a, T b, Unused) {
     return scaled(g, scaled(b, of<Power>(a, b - T(1))));
   }
@@ -322,15 +322,17 @@ struct Tanh : Elementary {
 
 struct Cosh;
 
-struct Sinh : FromLibrary {
+struct Sinh : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "sinh";
-  static double value(double x) { return std::sinh(x); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::sinh(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Cosh>(x)); }
 };
 
-struct Cosh : FromLibrary {
+struct Cosh : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "cosh";
-  static double value(double x) { return std::cosh(x); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::cosh(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Sinh>(x)); }
 };
 
@@ -360,21 +362,24 @@ struct Tan : FromLibrary {
 
 template <class T> TWILL_INLINE T asin_slope(const T& x) { return T(1) / of<Sqrt>((T(1) - x) * (T(1) + x)); }
 
-struct Asin : FromLibrary {
+struct Asin : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "asin";
-  static double value(double x) { return std::asin(x); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::asin(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, asin_slope(x)); }
 };
 
-struct Acos : FromLibrary {
+struct Acos : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "acos";
-  static double value(double x) { return std::acos(x); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::acos(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -asin_slope(x)); }
 };
 
-struct Atan : FromLibrary {
+struct Atan : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "atan";
-  static double value(double x) { return std::atan(x); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::atan(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x * x)); }
 };
 

@@ -73,6 +73,12 @@ struct Fits<float> {
   static constexpr float erf_is_one = 4;
 };
 
+#if defined(__FMA__) || defined(__aarch64__)
+inline constexpr bool has_fused_multiply_add = true;
+#else
+inline constexpr bool has_fused_multiply_add = false;
+#endif
+
 /// Horner's rule over every `step`th coefficient from `first`.
 template <std::size_t first, std::size_t step, class Batch, class T, std::size_t size>
 TWILL_INLINE Batch horner(Batch x, const std::array<T, size>& coefficients) {
@@ -149,14 +155,52 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     return log(sum) + select(is_nan(lost), Batch(0), lost);
   }
 
+  TWILL_INLINE static Batch sinh(Batch x) {
+    const Batch grown = expm1_near(abs(x)), near = Batch(0.5) * (grown + grown / (grown + Batch(1)));
+    return mended(copysign(near, x), abs(x) > Batch(saturated), Math<double>::sinh, x);
+  }
+
+  TWILL_INLINE static Batch cosh(Batch x) {
+    const auto [growth, scale] = split_exp(x);
+    const Batch grown = fused(growth, scale, scale);
+    return mended(fused(Batch(0.5), grown, Batch(0.5) / grown), abs(x) > Batch(ordinary_exponent), Math<double>::cosh,
+                  x);
+  }
+
+  /// `exp(b log(a))`, with the product in two parts. The error of the logarithm grows with it, so large ones are left
+  /// out.
+  TWILL_INLINE static Batch pow(Batch a, Batch b) {
+    if constexpr (!detail::has_fused_multiply_add) return detail::each_lane(Math<double>::pow, a, b);
+    const auto [high, low] = precise_log(abs(a));
+    const Batch product = b * high, lost = fused(b, low, fused(b, high, -product));
+    const auto [growth, scale] = split_exp(product);
+    const Batch size = fused(fused(lost, growth + Batch(1), growth), scale, scale);
+    const Batch half = Batch(0.5) * b, signed_size = select(half == floor(half), size, copysign(size, a));
+    const Mask is_unusual = abs(a) < Batch(Limits::min()) || abs(product) > Batch(24) || is_nan(a - a + product);
+    const Mask must_be_exact = a == floor(a) && b == floor(b), is_complex = a < Batch(0) && b > floor(b);
+    return mended(signed_size, is_unusual || must_be_exact || is_complex, Math<double>::pow, a, b);
+  }
+
   TWILL_INLINE static Batch sin(Batch x) {
     const Batch turns = fused(x, Batch(std::numbers::inv_pi_v<T>), Batch(rounder));
-    return mend_large_angles(x, sine_from(x, turns - Batch(rounder), turns), Math<double>::sin);
+    return mended(sine_from(x, turns - Batch(rounder), turns), abs(x) > Batch(Fits::largest_angle), Math<double>::sin,
+                  x);
   }
 
   TWILL_INLINE static Batch cos(Batch x) {
     const Batch turns = fused(x, Batch(std::numbers::inv_pi_v<T>), Batch(0.5)) + Batch(rounder);
-    return mend_large_angles(x, sine_from(x, turns - Batch(rounder) - Batch(0.5), turns), Math<double>::cos);
+    return mended(sine_from(x, turns - Batch(rounder) - Batch(0.5), turns), abs(x) > Batch(Fits::largest_angle),
+                  Math<double>::cos, x);
+  }
+
+  TWILL_INLINE static Batch atan(Batch x) {
+    return partwise([](auto part) { return xsimd::atan(part); }, x);
+  }
+  TWILL_INLINE static Batch asin(Batch x) {
+    return partwise([](auto part) { return xsimd::asin(part); }, x);
+  }
+  TWILL_INLINE static Batch acos(Batch x) {
+    return partwise([](auto part) { return xsimd::acos(part); }, x);
   }
 
   TWILL_INLINE static Batch erf(Batch x) {
@@ -235,13 +279,30 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     return select(x > Batch(0) && x < Batch(infinity), finite, special);
   }
 
-  /// `log(x / 2^shift)`, from the exponent and a mantissa between `sqrt(1/2)` and `sqrt(2)`.
-  TWILL_INLINE static Batch normal_log(Batch x, Batch shift) {
+  /// `x = (1 + rest) * 2^exponent`, where the first factor lies between `sqrt(1/2)` and `sqrt(2)`.
+  TWILL_INLINE static std::pair<Batch, Batch> split_log(Batch x) {
     constexpr auto low_end = std::bit_cast<Word>(std::numbers::sqrt2_v<T> / 2);
     const Words moved = words(x) + Words(std::bit_cast<Word>(T(1)) - low_end);
-    const Batch biased = floats(moved >> fraction_bits) | Batch(whole_numbers);
-    const Batch exponent = biased - (Batch(whole_numbers + bias) + shift);
-    const Batch rest = floats((moved & Words((Word{1} << fraction_bits) - 1)) + Words(low_end)) - Batch(1);
+    return {floats((moved & Words((Word{1} << fraction_bits) - 1)) + Words(low_end)) - Batch(1),
+            (floats(moved >> fraction_bits) | Batch(whole_numbers)) - Batch(whole_numbers + bias)};
+  }
+
+  /// The logarithm as a sum of two, to a few more bits than one holds.
+  TWILL_INLINE static std::pair<Batch, Batch> precise_log(Batch x) {
+    const auto [rest, exponent] = split_log(x);
+    const Batch inverse = Batch(1) / (rest + Batch(2)), ratio = rest * inverse, twice = ratio + ratio;
+    const Batch ratio_error = fused(-ratio, rest, rest - twice) * inverse, square = ratio * ratio;
+    const Batch tail =
+        fused(detail::polynomial(square, square * square, Fits::log) * square, ratio, ratio_error + ratio_error);
+    const Batch whole = exponent * Batch(Fits::ln2[0]), high = whole + twice;
+    const Batch low = (twice - (high - whole)) + fused(exponent, Batch(Fits::ln2[1]), tail), total = high + low;
+    return {total, low - (total - high)};
+  }
+
+  /// `log(x / 2^shift)`.
+  TWILL_INLINE static Batch normal_log(Batch x, Batch shift) {
+    const auto [rest, unshifted] = split_log(x);
+    const Batch exponent = unshifted - shift;
     const Batch ratio = rest / (rest + Batch(2));
     const Batch square = ratio * ratio;
     const Batch tail = fused(detail::polynomial(square, square * square, Fits::log), square, -rest);
@@ -257,11 +318,13 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     return sine ^ floats(words(parity) << (8 * sizeof(T) - 1));
   }
 
-  TWILL_INLINE static Batch mend_large_angles(Batch x, Batch result, double (*exact)(double)) {
-    const Mask is_large = abs(x) > Batch(Fits::largest_angle);
-    if (any_lane(is_large)) [[unlikely]]
-      return select(is_large, detail::each_lane(exact, x), result);
-    return result;
+  /// A result with the C library's in its unusual lanes.
+  template <class Function, class... Operands>
+  TWILL_INLINE static Batch mended(Batch result, Mask is_unusual, Function exact, Operands... operands) {
+    if (!any_lane(is_unusual)) [[likely]]
+      return result;
+    const auto mend = [exact](T usual, T is_wrong, auto... x) { return is_wrong != 0 ? exact(x...) : usual; };
+    return detail::each_lane(mend, result, select(is_unusual, Batch(1), Batch(0)), operands...);
   }
 };
 

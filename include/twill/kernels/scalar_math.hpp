@@ -28,6 +28,12 @@ struct Math<T> {
   static T sin(T x) { return std::sin(x); }
   static T cos(T x) { return std::cos(x); }
   static T tanh(T x) { return std::tanh(x); }
+  static T sinh(T x) { return std::sinh(x); }
+  static T cosh(T x) { return std::cosh(x); }
+  static T asin(T x) { return std::asin(x); }
+  static T acos(T x) { return std::acos(x); }
+  static T atan(T x) { return std::atan(x); }
+  static T pow(T a, T b) { return std::pow(a, b); }
   static T erf(T x) { return std::erf(x); }
 
   template <class Op, class... Rest>

@@ -26,7 +26,7 @@ struct Slope {
 class Level : public Pooled {
  public:
   Level(const Level&) = delete;
-  virtual ~Level() = default;
+  virtual ~Level() { stop(); }
 
   /// The transforms that are running on this thread, from the latest outward.
   static Level* innermost() { return innermost_; }

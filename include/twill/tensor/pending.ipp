@@ -4,6 +4,7 @@
 
 #include "twill/support/limits.hpp"
 #include "twill/tensor/fusion.hpp"
+#include "twill/tensor/level.hpp"
 #include "twill/tensor/pending.hpp"
 #include "twill/tensor/reader.hpp"
 
@@ -171,6 +172,13 @@ TWILL_DECL Tensor count_up(Index count, DType lane) {
   return record(new Pending(Recipe::count, lane, {count}, count), {});
 }
 
+/// A small result that waits keeps its large operand alive, so only a few may. A transform has more to gain, since it
+/// may never need its function's result, and less to lose, since its tape holds such operands anyway.
+inline Index deferral_allowance(Index elements) {
+  const Index at_any_size = Level::innermost() != nullptr ? limits::deferred_reductions / 2 : 2;
+  return std::clamp(limits::deferred_elements, at_any_size * elements, limits::deferred_reductions * elements);
+}
+
 TWILL_DECL Tensor reduce_runs(kernels::Reduction reduction, const Tensor& operand, const kernels::Runs& runs,
                               const Shape& shape) {
   if (operand.size() <= fusion_state.eager_size && !is_pending(operand))
@@ -181,9 +189,7 @@ TWILL_DECL Tensor reduce_runs(kernels::Reduction reduction, const Tensor& operan
   fusion_state.deferred_elements += runs.elements();
   Tensor result = record(node, {&operand, 1});
 
-  // A small result that waits keeps its large operand alive, so only a few may.
-  const Index allowance = std::min(limits::deferred_elements, limits::deferred_reductions * runs.elements());
-  if (fusion_state.deferred_elements > allowance) evaluate(result);
+  if (fusion_state.deferred_elements > deferral_allowance(runs.elements())) evaluate(result);
   return result;
 }
 

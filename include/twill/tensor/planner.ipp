@@ -10,6 +10,13 @@ namespace twill::detail {
 inline constexpr int read_cost = 4;
 inline constexpr int write_cost = 6;
 
+/// A cast to a narrower dtype counts as dear, since storing it lets go of the wider elements.
+inline int own_cost(const Pending& node) {
+  if (node.recipe == Recipe::map) return node.mapping.cost + (node.dtype == node.mapping.lane ? 0 : 2);
+  if (node.recipe != Recipe::copy || node.dtype == node.operands[0].dtype()) return 0;
+  return width(node.dtype) < width(node.operands[0].dtype()) ? write_cost : 1;
+}
+
 TWILL_DECL Planner::Planner(const Shape& shape, const kernels::Runs& runs, Tensors& blockers)
     : size_(runs.elements()), rows_(size_ / shape.back()), pass_{Tiling(runs, shape.back())}, blockers_(blockers) {
   pass_.steps.reserve(16);
@@ -143,7 +150,7 @@ TWILL_DECL void Planner::add_root(Pending& root) {
 TWILL_DECL bool Planner::is_worth_storing(Visit& visit) {
   Pending& node = *visit.node;
   const bool is_per_row = pass_.steps[visit.step].is_per_row;
-  visit.cost = node.recipe == Recipe::map ? node.mapping.cost : 0;
+  visit.cost = own_cost(node);
   for (const Tensor& operand : node.inputs()) {
     const bool is_large = operand.size() == size_ && !is_repeated(operand);
     visit.cost += is_pending(operand) ? visits_.find(pending_of(operand))->cost : is_large ? read_cost : 0;

@@ -39,8 +39,17 @@ TWILL_DECL Shape Shape::with(Index axis, Index item) const {
   return changed;
 }
 
-TWILL_DECL Shape Shape::with_inserted(Index axis, Index item) const { return part(0, axis) + Shape{item} + part(axis); }
-TWILL_DECL Shape Shape::without(Index axis) const { return part(0, axis) + part(axis + 1); }
+TWILL_DECL Shape Shape::with_inserted(Index axis, Index item) const {
+  Shape longer;
+  for (Index at = 0; at <= size_; ++at) longer.push_back(at == axis ? item : (*this)[at < axis ? at : at - 1]);
+  return longer;
+}
+
+TWILL_DECL Shape Shape::without(Index axis) const {
+  Shape shorter;
+  for (Index at = 1; at < size_; ++at) shorter.push_back((*this)[at <= axis ? at - 1 : at]);
+  return shorter;
+}
 
 TWILL_DECL std::string to_string(const Shape& shape) {
   std::string text = "[";
@@ -106,7 +115,10 @@ TWILL_DECL Axes all_axes(Index rank) {
 TWILL_DECL Strides row_major_strides(const Shape& shape) {
   Strides strides = shape;
   Index step = 1;
-  for (Index axis = shape.size(); axis-- > 0; step *= shape[axis]) strides[axis] = step;
+  for (Index *first = strides.begin(), *stride = strides.end(); stride != first;) {
+    const Index length = std::exchange(*--stride, step);
+    step *= length;
+  }
   return strides;
 }
 

@@ -6,10 +6,12 @@
 #include "twill/kernels/copy.hpp"
 #include "twill/kernels/element_types.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/thread_pool.hpp"
 #include "twill/tensor/fusion.hpp"
 #include "twill/tensor/level.hpp"
 #include "twill/tensor/node.hpp"
 #include "twill/tensor/pending.hpp"
+#include "twill/tensor/reader.hpp"
 
 namespace twill {
 namespace detail {
@@ -104,8 +106,16 @@ TWILL_DECL void copy_elements(std::size_t width, const Shape& shape, const std::
 /// A row-major copy of an evaluated tensor.
 inline Tensor gathered(const Tensor& tensor) {
   Tensor copy = make_block(tensor.shape(), tensor.size(), tensor.dtype());
-  copy_elements(width(tensor.dtype()), tensor.shape(), first_element(tensor), strides_of(tensor), copy.node()->data,
-                row_major_strides(tensor.shape()));
+  const std::size_t bytes = width(tensor.dtype());
+  std::byte* to = copy.node()->data;
+  if (is_repeated(tensor)) {
+    parallel_chunks(tensor.size(), 1 << 15, [&](Index begin, Index end) {
+      repeat_elements(to + begin * bytes, first_element(tensor), bytes, 1, end - begin);
+    });
+  } else {
+    copy_elements(bytes, tensor.shape(), first_element(tensor), strides_of(tensor), to,
+                  row_major_strides(tensor.shape()));
+  }
   return copy;
 }
 

@@ -26,6 +26,7 @@ struct ReadWindow {
     const Tensor& base = evaluated_value(in[0]);
     if (is_repeated(base)) return make_uniform(window.shape, base.dtype(), first_element(base));
     const auto* first = static_cast<const std::byte*>(base.bytes()) + window.offset * width(base.dtype());
+    if (window.shape.empty() && base.dtype() == DType::f64) return *reinterpret_cast<const double*>(first);
     const Index size = window.shape.count();
     if (size * least_share_viewed >= owner_of(base).size() && size > 1) {
       return make_view(base, window.shape, window.strides, window.offset);
@@ -37,7 +38,8 @@ struct ReadWindow {
   }
 
   void backward(const Call&, const Tensor& g, Gradients& to) const {
-    to.total(0) = add_to_window(std::move(to.total(0)), window, g);
+    Tensor& total = to.total(0);
+    total = add_to_window(std::move(total), window, g);
   }
 
   Tensor batch(const Batch& in) const { return read_window(in[0], batched(window, in.size, in.shape(0))); }
@@ -89,6 +91,10 @@ TWILL_DECL Tensor write_window(Tensor tensor, const Window& window, const Tensor
 }
 
 TWILL_DECL Tensor add_to_window(Tensor tensor, const Window& window, const Tensor& value) {
+  if (window.shape.empty() && value.is_number() && tensor.dtype() == DType::f64 && !tensor.is_traced()) {
+    tensor.mutable_data<double>()[window.offset] += value.number();
+    return detail::simplified(std::move(tensor));
+  }
   const bool is_zero =
       !tensor.is_traced() && detail::spacing_of(tensor) == detail::Spacing::uniform && tensor.at(0) == 0;
   const Tensor total = is_zero ? value : read_window(tensor, window) + value;
@@ -99,13 +105,14 @@ namespace detail {
 
 TWILL_DECL Tensor prepare_store(const Tensor& value, const Shape& selection, DType dtype) {
   // As in NumPy, leading axes of length 1 may be spare.
-  const Index spare = std::max<Index>(value.rank() - selection.size(), 0);
-  const Shape shape =
-      spare > 0 && value.shape().part(0, spare).count() == 1 ? value.shape().part(spare) : value.shape();
-  if (!broadcasts_to(shape, selection)) {
+  const Index spare = value.rank() - selection.size();
+  if (spare > 0 && value.shape().part(0, spare).count() == 1) {
+    return prepare_store(reshape(value, value.shape().part(spare)), selection, dtype);
+  }
+  if (!broadcasts_to(value.shape(), selection)) {
     fail("cannot store a value of shape ", value.shape(), " in a selection of shape ", selection);
   }
-  Tensor stored = reshape(value, shape).to(dtype);
+  Tensor stored = value.to(dtype);
   if (is_pending(without_traces(stored))) evaluate(stored);
   return stored;
 }

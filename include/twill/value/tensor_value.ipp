@@ -8,6 +8,7 @@
 #include "twill/tensor/create.hpp"
 #include "twill/tensor/elementwise_rows.hpp"
 #include "twill/tensor/level.hpp"
+#include "twill/tensor/pending.hpp"
 #include "twill/tensor/product.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/window.hpp"
@@ -120,18 +121,56 @@ TWILL_INLINE bool try_traced_numbers(Value& left, Value& right) {
   return in_spare_cell(op == Operator::Product ? matmul(a, b) : elementwise(id, a, b), left, right);
 }
 
-/// The address of one element of a stored, plain `f64` tensor, or null for anything else, errors included.
-TWILL_INLINE double* plain_element(const Tensor& tensor, std::span<const Value> indices) {
-  if (spacing_of(tensor) != Spacing::dense || tensor.dtype() != DType::f64) return nullptr;
-  if (std::cmp_not_equal(tensor.rank(), indices.size())) return nullptr;
+/// Consecutive elements of a stored, plain tensor.
+struct Stretch {
+  std::byte* first = nullptr;
+  Index size = 0;
+};
+
+/// What positions along the first axes select, without any general machinery. Empty for anything else, errors included.
+TWILL_INLINE Stretch plain_stretch(const Tensor& tensor, std::span<const Value> indices) {
+  if (spacing_of(tensor) != Spacing::dense || std::cmp_less(tensor.rank(), indices.size())) return {};
   const Index* length = tensor.shape().data();
-  Index offset = 0;
+  Index row = 0, size = 1;
   for (const Value& index : indices) {
     const double position = index.is_small_int() ? static_cast<double>(index.as_small_int()) : index.as_number();
-    if (!(position >= 0 && position < static_cast<double>(*length))) return nullptr;  // Other kinds read as NaN.
-    offset = offset * *length++ + static_cast<Index>(position);
+    if (!(position >= 0 && position < static_cast<double>(*length))) return {};  // Other kinds read as NaN.
+    row = row * *length++ + static_cast<Index>(position);
   }
-  return reinterpret_cast<double*>(tensor.node()->data) + offset;
+  for (; length != tensor.shape().end(); ++length) size *= *length;
+  return {tensor.node()->data + row * size * width(tensor.dtype()), size};
+}
+
+TWILL_INLINE const double* plain_element(const Tensor& tensor, std::span<const Value> indices) {
+  const bool is_number = tensor.dtype() == DType::f64 && std::cmp_equal(tensor.rank(), indices.size());
+  return is_number ? reinterpret_cast<const double*>(plain_stretch(tensor, indices).first) : nullptr;
+}
+
+/// A copy of a short row, or nothing.
+inline Tensor plain_row(const Tensor& tensor, const Value& index) {
+  const auto [first, size] = plain_stretch(tensor, {&index, 1});
+  if (size == 0 || size > FusionState::usual_eager_size) return {};
+  Tensor row = make_block(tensor.shape().part(1), size, tensor.dtype());
+  std::memcpy(row.node()->data, first, size * width(tensor.dtype()));
+  return row;
+}
+
+/// Stores one element, or a row of the same dtype, in a tensor that nothing else can see. Gives whether it could.
+TWILL_INLINE bool try_plain_store(const Tensor& tensor, std::span<const Value> indices, const Value& stored) {
+  const auto [first, size] = plain_stretch(tensor, indices);
+  if (size == 0 || tensor.node()->form != Form::block || tensor.node()->references > 1) return false;
+  if (stored.is_number() && size == 1) {
+    const double number = stored.as_number();
+    tensor.dtype() == DType::f64 ? copy_element(first, &number, sizeof number)
+                                 : convert_loop(DType::f64, tensor.dtype())(first, &number, 1);
+    return true;
+  }
+  if (!is_tensor(stored)) return false;
+  const Tensor& row = tensor_in(stored);
+  const bool fits = std::ranges::equal(row.shape(), std::span(tensor.shape()).subspan(indices.size()));
+  if (!fits || spacing_of(row) != Spacing::dense || row.dtype() != tensor.dtype()) return false;
+  std::memcpy(first, row.node()->data, size * width(row.dtype()));
+  return true;
 }
 
 /// `tensor[i][j]... = value`, where each index applies to what the one before it selected.
@@ -156,7 +195,7 @@ TWILL_DECL Value truth_value(Tensor flags) {
 TWILL_DECL Index integer_of(const Value& value) {
   if (value.is_int()) return value.as_int();
   if (!serves_as_tensor(value)) fail("expected a number, found ", kind_name(value));
-  const double number = tensor_of(value).item();
+  const double number = value.is_number() ? value.as_number() : tensor_of(value).item();
   if (!(std::abs(number) < 0x1p63)) fail("expected a whole number that fits in 64 bits, found ", number_text(number));
   return static_cast<Index>(number);
 }
@@ -238,6 +277,7 @@ TWILL_DECL Value tensor_item(const Value& value, std::int64_t position) {
 TWILL_DECL Value tensor_index(const Value& value, const Value& index) {
   const Tensor& tensor = detail::tensor_in(value);
   if (const double* element = detail::plain_element(tensor, {&index, 1})) return Value::number(*element);
+  if (Tensor row = detail::plain_row(tensor, index)) return value_of(std::move(row));
   if (tensor.rank() > 0 && (index.is_number() || index.is_int())) {
     return value_of(pick(tensor, 0, check_position(integer_of(index), tensor.shape()[0])));
   }
@@ -255,12 +295,12 @@ TWILL_DECL Value tensor_slice(const Value& tensor, std::int64_t begin, std::int6
 
 TWILL_DECL void tensor_store(const Value& target, std::span<const Value> indices, Value stored) {
   Tensor& tensor = detail::tensor_in(target);
-  double* element = stored.is_number() ? detail::plain_element(tensor, indices) : nullptr;
-  if (element != nullptr && tensor.node()->form == detail::Form::block && tensor.node()->references == 1) {
-    *element = stored.as_number();
-    return;
-  }
+  if (detail::try_plain_store(tensor, indices, stored)) return;
   const Tensor value = tensor_of(std::exchange(stored, {}));
+  if (indices.size() == 1 && indices[0].is_number() && tensor.rank() > 0) {
+    const Index position = check_position(integer_of(indices[0]), tensor.shape()[0]);
+    return store_window(tensor, Window::whole(tensor.shape()).pick(0, position), value);
+  }
   PoolVector<Subscript> subscripts;
   for (const Value& index : indices) subscripts.push_back(subscript_of(index));
   detail::store_through(tensor, subscripts, value);
