@@ -8,6 +8,7 @@ unit_tests = [
   'save_file',
   'table',
   'thread_pool',
+  'value',
   'verifier',
   'derivatives',
   'elementwise_kernels',

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <limits>
+#include <unordered_set>
 
 #include "twill/vm/jit/compiler.hpp"
 #include "twill/vm/linker.hpp"
@@ -13,12 +14,13 @@ namespace twill::jit {
 struct Thresholds {
   std::int64_t until_watched;
   std::int64_t until_compiled;
-  std::int64_t until_recompiled;  ///< doubles each time
+  /// In hand-overs to the interpreter, for each place where the code can stop. It doubles each time.
+  std::int64_t until_recompiled;
 };
 
 /// Compiling an instruction takes about as long as interpreting it a thousand times.
-inline constexpr Thresholds usual_thresholds{4000, 200, 32};
-inline constexpr Thresholds eager_thresholds{0, 1, 1};
+inline constexpr Thresholds usual_thresholds{4000, 200, 2};
+inline constexpr Thresholds eager_thresholds{0, 1, 0};
 
 class Tier final : public NativeTier {
  public:
@@ -67,12 +69,21 @@ class Tier final : public NativeTier {
     return *function.profile;
   }
 
+  /// The front end has many functions that each run for a moment, and on most programs it ends within milliseconds.
+  bool waits_longer(Function& function) {
+    constexpr std::int64_t times_as_long = 5;
+    if (!function.unit->view.name().starts_with("std/compiler/") || !has_waited_.insert(&function).second) return false;
+    function.coldness = times_as_long * thresholds_.until_watched;
+    return true;
+  }
+
   const void* prepare_entry(const Frame& frame, std::size_t point) {
     Function& function = *frame.function;
     if (function.frame_slots > most_slots || is_broken_) {
       function.coldness = std::numeric_limits<std::int64_t>::max();
       return nullptr;
     }
+    if (function.profile == nullptr && waits_longer(function)) return nullptr;
     Profile& profile = watch(function);
     profile.observe_point(*profile.points[point], frame.base);
     if (--profile.patience <= 0) compile(profile);
@@ -81,12 +92,13 @@ class Tier final : public NativeTier {
 
   void compile(Profile& profile) {
     const bool is_final = ++profile.compilations >= most_compilations;
-    profile.patience = thresholds_.until_recompiled << std::min(profile.compilations - 1, 40);
     try {
       if (runtime_.enter == nullptr) install_stubs(runtime_, space_);
       NativeCode& code = code_.emplace_back();
       profile.function.native_entry = Compiler(runtime_, profile, code, is_final).compile(space_);
       profile.code = &code;
+      const std::int64_t allowance = 1 + thresholds_.until_recompiled * std::ssize(code.exits);
+      profile.patience = allowance << std::min(profile.compilations - 1, 40);
     } catch (const Error&) {
       is_broken_ = true;  // The system refuses executable memory. The interpreter does as well, only slower.
     }
@@ -126,6 +138,7 @@ class Tier final : public NativeTier {
   const Thresholds thresholds_;
   std::uintptr_t usual_limit_;
   bool is_broken_ = false;
+  std::unordered_set<const Function*> has_waited_;
   Runtime runtime_;
   CodeSpace space_;
   std::deque<Profile> profiles_;
