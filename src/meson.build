@@ -22,6 +22,7 @@ core_sources = files(
   'builtins/general.cpp',
   'builtins/system.cpp',
   'builtins/data.cpp',
+  'builtins/tasks.cpp',
   'formats.cpp',
   'tables.cpp',
 )

@@ -10,6 +10,7 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/library.hpp"
+#include "twill/builtins/memory_allowance.hpp"
 #include "twill/builtins/remarks.hpp"
 #include "twill/value/case.hpp"
 #include "twill/vm/unit.hpp"
@@ -33,20 +34,6 @@ inline Host sealed(const Host& outer, std::int64_t steps) {
   host.step_budget = steps;
   return host;
 }
-
-/// Lowers this thread's memory budget for as long as it lasts.
-class MemoryAllowance {
- public:
-  explicit MemoryAllowance(std::int64_t bytes) : outer_(memory::pool.budget) {
-    memory::pool.budget = std::min(outer_, memory::pool.live_bytes() + bytes);
-  }
-  MemoryAllowance(const MemoryAllowance&) = delete;
-  MemoryAllowance& operator=(const MemoryAllowance&) = delete;
-  ~MemoryAllowance() { memory::pool.budget = outer_; }
-
- private:
-  std::int64_t outer_;
-};
 
 /// `Ok` of the text that a module's top level gives, or `Err` of the remarks of its runtime error.
 inline Value run_sealed(Machine& parent, std::string_view module, std::int64_t steps, std::int64_t bytes) {

@@ -17,6 +17,9 @@ class RandomStream {
  public:
   TWILL_DECL explicit RandomStream(double seed = 1);
 
+  /// The stream of a task, from a draw of its parent's. Unlike a seed, which keeps only 31 bits, it uses them all.
+  TWILL_DECL static RandomStream split_off(std::int64_t draw);
+
   /// 63 bits.
   TWILL_INLINE std::int64_t next() {
     if (used_ == long_lag) [[unlikely]] {
@@ -58,11 +61,15 @@ class RandomStream {
   static constexpr std::uint32_t long_lag = 607;
   static constexpr std::uint32_t short_lag = 273;
 
+  using State = std::array<std::uint64_t, long_lag>;
+
+  explicit RandomStream(const State& words) : words_(words) {}
+
   TWILL_DECL void refill();
   TWILL_DECL double tail();
   TWILL_DECL bool is_under_curve(double x, std::size_t layer);
 
-  std::array<std::uint64_t, long_lag> words_{};  ///< in the order in which they are given out
+  State words_{};  ///< in the order in which they are given out
   std::uint32_t used_ = long_lag;
 };
 

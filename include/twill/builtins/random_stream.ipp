@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "twill/builtins/random_stream.hpp"
 #include "twill/support/portable_math.hpp"
@@ -42,6 +44,12 @@ TWILL_DECL RandomStream::RandomStream(double seed) {
   for (std::uint32_t position = 0; position < long_lag; ++position) {
     words_[(first + long_lag - position) % long_lag] = seeder.word() ^ detail::random::warmed_state[position];
   }
+}
+
+TWILL_DECL RandomStream RandomStream::split_off(std::int64_t draw) {
+  State words{};
+  std::ranges::generate(words, std::mt19937_64(static_cast<std::uint64_t>(draw)));
+  return RandomStream(words);
 }
 
 TWILL_DECL void RandomStream::refill() {

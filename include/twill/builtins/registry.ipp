@@ -30,6 +30,8 @@ namespace twill {
   FAMILY(data_files) \
   FAMILY(assertions) \
   FAMILY(boosting) \
+  FAMILY(tasks) \
+  FAMILY(isolates) \
   FAMILY(machines) \
   FAMILY(meta) \
   FAMILY(installation) \
@@ -51,7 +53,8 @@ TWILL_FAMILIES(TWILL_DECLARE_FAMILY)
 #undef TWILL_DECLARE_FAMILY
 
 TWILL_DECL std::span<const Builtin* const> all_builtins() {
-  static const std::vector<const Builtin*> sorted = [] {
+  // Never destroyed, since a task may still be running while the process ends.
+  static const auto& sorted = *new std::vector<const Builtin*>([] {
     std::vector<const Builtin*> rows;
 #define TWILL_ADD_FAMILY(name) \
   for (const Builtin& row : name##_builtins()) rows.push_back(&row);
@@ -59,7 +62,7 @@ TWILL_DECL std::span<const Builtin* const> all_builtins() {
 #undef TWILL_ADD_FAMILY
     std::ranges::sort(rows, {}, &Builtin::name);
     return rows;
-  }();
+  }());
   return sorted;
 }
 

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,27 +14,14 @@
 #include <vector>
 
 #include "twill/builtins/bind.hpp"
+#include "twill/builtins/child_process.hpp"
 #include "twill/builtins/host_access.hpp"
-#include "twill/formats/file.hpp"
 
 namespace twill {
 
 namespace detail::subprocess {
 
-/// One of the child's outputs, and what has come through it.
-struct Capture {
-  static Capture open() {
-    std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_system("open", "a pipe");
-    return {File(ends[0], "a pipe"), File(ends[1], "a pipe")};
-  }
-
-  File ours;
-  File theirs;
-  Ref<Bytes> bytes = Bytes::make();
-};
-
-using Captures = std::array<Capture, 2>;
+using Captures = std::array<ChildOutput, 2>;
 
 /// A file rather than a pipe, so that a child that never reads it can neither block nor signal us.
 inline File input_file(std::string_view text) {
@@ -76,35 +62,15 @@ struct Setup {
   posix_spawnattr_t attributes{};
 };
 
-/// A child that is killed if we leave without waiting for it.
-class Child {
- public:
-  Child(std::vector<std::string> words, const Setup& setup) {
-    std::vector<char*> argv;
-    for (std::string& word : words) argv.push_back((word = system_text(word)).data());
-    argv.push_back(nullptr);
-    const int cause = ::posix_spawnp(&id_, argv.front(), &setup.actions, &setup.attributes, argv.data(), environ);
-    if (cause != 0) fail_system("run", words.front(), cause);
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    if (id_ > 0 && ::kill(id_, SIGKILL) == 0) ::waitpid(id_, nullptr, 0);
-  }
-
-  /// The exit status, or 128 plus the signal that ended it.
-  int wait() {
-    const pid_t id = std::exchange(id_, 0);
-    int status = 0;
-    while (::waitpid(id, &status, 0) < 0) {
-      if (errno != EINTR) fail_system("wait for", "a process");
-    }
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-  }
-
- private:
-  pid_t id_ = 0;
-};
+inline ChildProcess start(std::vector<std::string> words, const Setup& setup) {
+  std::vector<char*> argv;
+  for (std::string& word : words) argv.push_back((word = system_text(word)).data());
+  argv.push_back(nullptr);
+  pid_t id = 0;
+  const int cause = ::posix_spawnp(&id, argv.front(), &setup.actions, &setup.attributes, argv.data(), environ);
+  if (cause != 0) fail_system("run", words.front(), cause);
+  return ChildProcess(id);
+}
 
 /// Reads both outputs to their ends, side by side, since the child may be blocked on either.
 inline void drain(Captures& captures) {
@@ -117,8 +83,7 @@ inline void drain(Captures& captures) {
     const bool is_ready = ::poll(watched.data(), watched.size(), -1) > 0;
     if (!is_ready && errno != EINTR) fail_system("read", "a pipe");
     for (std::size_t index = 0; is_ready && index < 2; ++index) {
-      Capture& capture = captures[index];
-      if (watched[index].revents != 0 && !capture.ours.read_some(*capture.bytes, SIZE_MAX)) watched[index].fd = -1;
+      if (watched[index].revents != 0 && !captures[index].read_more()) watched[index].fd = -1;
     }
   }
 }
@@ -127,7 +92,7 @@ inline Ref<Record> run(Machine& machine, std::vector<std::string> words, std::st
                        std::optional<std::string_view> directory) {
   if (words.empty()) fail("run_process: argv is empty");
   const File input = input_file(text);
-  Captures captures{Capture::open(), Capture::open()};
+  Captures captures{ChildOutput::open(), ChildOutput::open()};
   Setup setup;
   setup.connect(input, STDIN_FILENO);
   setup.connect(captures[0].theirs, STDOUT_FILENO);
@@ -138,7 +103,7 @@ inline Ref<Record> run(Machine& machine, std::vector<std::string> words, std::st
     posix_spawn_file_actions_addchdir_np(&setup.actions, folder.c_str());
   }
 
-  Child child(std::move(words), setup);
+  ChildProcess child = start(std::move(words), setup);
   drain(captures);
   return Record::of({{"status", whole_value(child.wait(), machine.mode())},
                      {"output", Str::from_buffer(captures[0].bytes)},

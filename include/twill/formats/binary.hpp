@@ -17,10 +17,15 @@ namespace twill {
 
 static_assert(std::endian::native == std::endian::little, "numbers are copied to and from files as they lie in memory");
 
+/// The row-major elements, valid while the handle is.
+inline std::string_view element_bytes(const Tensor& tensor) {
+  return {static_cast<const char*>(tensor.bytes()), static_cast<std::size_t>(tensor.size()) * width(tensor.dtype())};
+}
+
 /// Reads a file from its start. Every length is checked against what is left before anything is allocated for it.
 class BinaryReader {
  public:
-  BinaryReader(std::string_view operation, const std::string& path) : operation_(operation), source_(path) {}
+  BinaryReader(std::string_view operation, ByteSource source) : operation_(operation), source_(std::move(source)) {}
 
   std::size_t position() const { return position_; }
   std::size_t left() const { return source_.size() - position_; }
@@ -99,7 +104,12 @@ class BinaryWriter {
   /// Writes `header` and then the contents, atomically.
   TWILL_DECL void save(const std::string& path, std::string_view header) const;
 
+  /// What `save` would write.
+  TWILL_DECL std::string contents(std::string_view header) const;
+
  private:
+  TWILL_DECL std::vector<std::string_view> pieces(std::string_view header) const;
+
   Bytes buffer_;
   std::vector<std::pair<std::size_t, Tensor>> large_;  ///< each with its place in the buffer
 };

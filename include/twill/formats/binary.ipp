@@ -8,14 +8,6 @@
 
 namespace twill {
 
-namespace detail {
-
-inline std::string_view element_bytes(const Tensor& tensor) {
-  return {static_cast<const char*>(tensor.bytes()), static_cast<std::size_t>(tensor.size()) * width(tensor.dtype())};
-}
-
-}  // namespace detail
-
 TWILL_DECL void BinaryReader::require(std::size_t count, std::size_t size) const {
   if (count > left() / size) refuse("the file ends early, after ", source_.size(), " bytes");
 }
@@ -64,21 +56,31 @@ TWILL_DECL Tensor BinaryReader::tensor(const Shape& shape, DType dtype) {
 TWILL_DECL void BinaryWriter::tensor(const Tensor& elements) {
   constexpr Index most_copied = 4096;
   if (elements.is_number()) return number(elements.number());
-  if (elements.size() <= most_copied) return bytes(detail::element_bytes(elements));
+  if (elements.size() <= most_copied) return bytes(element_bytes(elements));
   large_.emplace_back(buffer_.size, elements);
+}
+
+TWILL_DECL std::vector<std::string_view> BinaryWriter::pieces(std::string_view header) const {
+  std::vector<std::string_view> all{header};
+  std::size_t done = 0;
+  for (const auto& [place, tensor] : large_) {
+    all.insert(all.end(), {buffer_.view().substr(done, place - done), element_bytes(tensor)});
+    done = place;
+  }
+  all.push_back(buffer_.view().substr(done));
+  return all;
 }
 
 TWILL_DECL void BinaryWriter::save(const std::string& path, std::string_view header) const {
   AtomicFile file(path);
-  file.write(header);
-  std::size_t done = 0;
-  for (const auto& [place, tensor] : large_) {
-    file.write(buffer_.view().substr(done, place - done));
-    file.write(detail::element_bytes(tensor));
-    done = place;
-  }
-  file.write(buffer_.view().substr(done));
+  for (const std::string_view piece : pieces(header)) file.write(piece);
   file.commit();
+}
+
+TWILL_DECL std::string BinaryWriter::contents(std::string_view header) const {
+  std::string whole;
+  for (const std::string_view piece : pieces(header)) whole += piece;
+  return whole;
 }
 
 }  // namespace twill

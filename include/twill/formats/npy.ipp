@@ -78,7 +78,7 @@ TWILL_DECL void save_npy(const Value& tensor, const std::string& path) {
 
 TWILL_DECL Value load_npy(const std::string& path) {
   using namespace detail::exchange;
-  BinaryReader in("load_npy", path);
+  BinaryReader in("load_npy", ByteSource(path));
   NpyHeader header = read_npy_header(in);
   const ForeignType& type = foreign_type(in, &ForeignType::npy_name, header.type.substr(1));
   if (header.is_column_major) std::ranges::reverse(*header.shape);

@@ -187,7 +187,7 @@ TWILL_DECL void save_safetensors(const Value& tree, const std::string& path) {
 
 TWILL_DECL Value load_safetensors(const std::string& path) {
   using namespace detail::exchange;
-  BinaryReader in("load_safetensors", path);
+  BinaryReader in("load_safetensors", ByteSource(path));
   NamedTensors tensors = read_safetensors_header(in);
   read_elements(in, tensors);
   return unflatten(tensors);

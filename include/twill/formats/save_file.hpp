@@ -15,6 +15,10 @@ TWILL_DECL void save_value(const Value& value, const std::string& path);
 /// A damaged file is an error that names the cause.
 TWILL_DECL Value load_value(const std::string& path);
 
+/// The same two in memory. `path` is only for messages.
+TWILL_DECL std::string saved_bytes(const Value& value, const std::string& path);
+TWILL_DECL Value value_from_saved(std::string_view bytes, const std::string& path);
+
 namespace detail::save_file {
 
 inline constexpr std::string_view first_header = "RSTR\1";

@@ -20,7 +20,7 @@ namespace detail::save_file {
 
 class Reader {
  public:
-  explicit Reader(const std::string& path) : in_("load", path) {}
+  explicit Reader(ByteSource source) : in_("load", std::move(source)) {}
 
   Value load() {
     read_header();
@@ -221,6 +221,10 @@ class Reader {
 
 }  // namespace detail::save_file
 
-TWILL_DECL Value load_value(const std::string& path) { return detail::save_file::Reader(path).load(); }
+TWILL_DECL Value load_value(const std::string& path) { return detail::save_file::Reader(ByteSource(path)).load(); }
+
+TWILL_DECL Value value_from_saved(std::string_view bytes, const std::string& path) {
+  return detail::save_file::Reader({path, Bytes::make(bytes)}).load();
+}
 
 }  // namespace twill

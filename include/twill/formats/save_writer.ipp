@@ -18,19 +18,21 @@ namespace detail::save_file {
 
 class Writer {
  public:
-  explicit Writer(const std::string& path) : path_(path) {}
-
-  void save(const Value& root) {
+  Writer(const Value& root, const std::string& path) : path_(path) {
     begin(root);
     while (!open_.empty()) advance();
-    out_.save(path_, is_second_version_ ? second_header : first_header);
   }
+
+  void save() const { out_.save(path_, header()); }
+  std::string contents() const { return out_.contents(header()); }
 
  private:
   struct Open {
     Value container;
     std::size_t next = 0;
   };
+
+  std::string_view header() const { return is_second_version_ ? second_header : first_header; }
 
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... parts) const {
@@ -173,6 +175,12 @@ class Writer {
 
 }  // namespace detail::save_file
 
-TWILL_DECL void save_value(const Value& value, const std::string& path) { detail::save_file::Writer(path).save(value); }
+TWILL_DECL void save_value(const Value& value, const std::string& path) {
+  detail::save_file::Writer(value, path).save();
+}
+
+TWILL_DECL std::string saved_bytes(const Value& value, const std::string& path) {
+  return detail::save_file::Writer(value, path).contents();
+}
 
 }  // namespace twill

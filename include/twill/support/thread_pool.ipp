@@ -17,6 +17,7 @@
 
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
+#include "twill/support/thread_claims.hpp"
 #include "twill/support/thread_pool.hpp"
 
 namespace twill {
@@ -198,8 +199,8 @@ class ThreadPool {
 inline constinit std::atomic<int> chosen_thread_count = 0;
 
 TWILL_DECL void run_tasks(std::int64_t count, TaskRef task) {
-  if (count > 1 && std::in_range<std::uint32_t>(count) && thread_count() > 1) {
-    const auto threads = static_cast<int>(std::min<std::int64_t>(count, thread_count()));
+  if (count > 1 && std::in_range<std::uint32_t>(count) && unclaimed_threads() > 1) {
+    const auto threads = static_cast<int>(std::min<std::int64_t>(count, unclaimed_threads()));
     if (ThreadPool::instance().try_run(static_cast<std::uint32_t>(count), task, threads)) return;
   }
   for (std::int64_t index = 0; index < count; ++index) task(index);
