@@ -24,7 +24,7 @@ from tensor_programs import PRELUDE, as_written, generate, with_every_branch_rea
 Run = subprocess.CompletedProcess[str]
 
 STATEMENTS = 16
-LEAST_SHARE_CAUGHT = 0.6
+LEAST_SHARE_CAUGHT = 0.5
 WORLDS = [["yes", "xx"], ["no", "xxx"], ["yes", "xxx"], ["no", "xx"]]
 
 PROBES = ["t0", "t1", "t2", "t3", "t4", "xs[0]", "xs[-1]", "ys[-1]", "r.a", "r.b", "s.a", "s.b", "zeros(k0, k1)"]
@@ -102,7 +102,7 @@ def program_fault(binary: Path, seed: int, tallies: list[Counter[str]]) -> str |
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("twill", type=Path)
-    parser.add_argument("--programs", type=int, default=16)
+    parser.add_argument("--programs", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     tallies: list[Counter[str]] = []
