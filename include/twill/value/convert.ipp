@@ -64,6 +64,7 @@ inline Value try_convert(Value& value, Conversion type) {
     case Conversion::Enum: return kept_if(value.kind() == Kind::Case);
     case Conversion::Function: return kept_if(is_callable(value));
     case Conversion::ListToTensor:
+      if (value.is_int()) return Value::number(to_float(value));
       return value.is<Arr>() && holds_only_numbers(value.as<Arr>()) ? tensor_from_list(value) : std::move(value);
     case Conversion::TensorToList: return is_vector(value) ? tensor_elements(value) : std::move(value);
   }

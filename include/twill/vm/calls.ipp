@@ -22,7 +22,8 @@ inline bool needs_no_conversion(const Value& argument, Conversion type) {
   switch (type) {
     case Conversion::Any: return true;
     case Conversion::Int: return argument.is_small_int();
-    case Conversion::Float: return argument.is_number();
+    case Conversion::Float:
+    case Conversion::ListToTensor: return argument.is_number();
     case Conversion::Str: return argument.is<Str>();
     case Conversion::Arr: return argument.is<Arr>();
     case Conversion::Record: return argument.is<Record>();
