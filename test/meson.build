@@ -29,6 +29,7 @@ checks = {
   'doc_examples': [twill],
   'examples': [twill],
   'module_commands': [twill],
+  'emitted_code': [twill],
   'marked_diagnostics': [twill],
   'shapes_agree': [twill],
   'tiers_agree': [twill],
