@@ -57,7 +57,7 @@ def make_inputs(folder: Path) -> None:
         np.save(folder / name, array)
 
 
-def timed(work: Callable[[], Any], checksum: Callable[[Any], float]) -> None:
+def timed(work: Callable[[], Any], checksum: Callable[[Any], Any]) -> None:
     start = time.perf_counter()
     result = work()
     print((time.perf_counter() - start) * 1e3, checksum(result))

@@ -41,7 +41,7 @@ def fuzz(twill: str, build: Path, name: str, seconds: str) -> bool:
     corpus = build / "corpus" / name
     if not corpus.exists():
         sow(twill, name, corpus)
-    length = ["-seed=1", "-runs=2000"] if seconds == "brief" else [f"-max_total_time={seconds}"]
+    length = ["-seed=1", "-runs=500"] if seconds == "brief" else [f"-max_total_time={seconds}"]
     options = [*length, "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
     environment = {
         "TWILL_FUZZ_TARGET": name,

@@ -23,13 +23,13 @@ template <std::integral T>
 void append_part(std::string& text, T part) {
   text += std::to_string(part);
 }
-
+// clang-format off
 template <class T>
   requires std::is_class_v<T> && requires(const T& part) { to_string(part); }
 void append_part(std::string& text, const T& part) {
   text += to_string(part);
 }
-
+// clang-format on
 }  // namespace detail
 
 /// Joins strings, characters, integers, and whatever has a `to_string`.
