@@ -42,7 +42,8 @@ def fuzz(twill: str, build: Path, name: str, seconds: str) -> bool:
     if not corpus.exists():
         sow(twill, name, corpus)
     length = ["-seed=1", "-runs=500"] if seconds == "brief" else [f"-max_total_time={seconds}"]
-    options = [*length, "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
+    # The entropic schedule takes time quadratic in the features, of which bytecode has tens of thousands.
+    options = [*length, "-entropic=0", "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
     environment = {
         "TWILL_FUZZ_TARGET": name,
         "TWILL_THREADS": "1",

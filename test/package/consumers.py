@@ -3,6 +3,7 @@
 usage: consumers.py WAY BUILD_FOLDER
 """
 
+import json
 import os
 import shlex
 import shutil
@@ -15,9 +16,6 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 SKIPPED = 77
 COMPILER = [*shlex.split(os.environ.get("CXX", "c++")), "-std=c++20"]
-
-# A second build of the whole library only has to work.
-QUICK_BUILD = ["-Doptimization=0", "-Ddebug=false"]
 
 
 def run(*words: str | Path) -> str:
@@ -72,17 +70,20 @@ def subproject(_: Path) -> None:
     Path("subprojects").mkdir()
     wrap = f"[wrap-git]\nurl = {ROOT.as_uri()}\nrevision = head\n\n[provide]\ndependency_names = twill\n"
     Path("subprojects/twill.wrap").write_text(wrap)
-    run_loudly("meson", "setup", "build", "--force-fallback-for=twill", "-Dtwill:isas=sse2", *QUICK_BUILD)
+    run_loudly("meson", "setup", "build", "--force-fallback-for=twill", "-Dtwill:isas=sse2", "--buildtype=plain")
     run_loudly("ninja", "-C", "build", "consumer")
     run_loudly("build/consumer")
 
 
-def dist(_: Path) -> None:
+def dist(build: Path) -> None:
     require_git()
     run_loudly("meson", "setup", "packing", ROOT)
     run_loudly("meson", "dist", "-C", "packing", "--no-tests", "--allow-dirty", "--formats=gztar")
     shutil.unpack_archive(next(Path("packing/meson-dist").glob("*.tar.gz")), "unpacked")
-    run_loudly("meson", "setup", "build", next(Path("unpacked").iterdir()), "-Disas=sse2", *QUICK_BUILD)
+    os.chdir(next(Path("unpacked").iterdir()))
+    # With the same options in the same place, ccache has every object already.
+    options = {each["name"]: each["value"] for each in json.loads(run("meson", "introspect", "--buildoptions", build))}
+    run_loudly("meson", "setup", "build", f"-Disas={options['isas']}", f"-Dwerror={options['werror']}")
     run_loudly("ninja", "-C", "build", "twill")
     Path("sum.tw").write_text("print(sum([1, 2, 3]))")
     if run("build/twill", "run", "sum.tw") != "6\n":
