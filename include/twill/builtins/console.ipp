@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -70,6 +71,11 @@ inline std::optional<Value> read_line(Machine& machine) {
   return line;
 }
 
+inline bool input_arrives(Machine& machine, std::int64_t milliseconds) {
+  pollfd input{STDIN_FILENO, POLLIN, 0};
+  return !Input::of(machine).pending().empty() || ::poll(&input, 1, static_cast<int>(milliseconds)) != 0;
+}
+
 inline void write_out(Machine& machine, std::string_view text) { machine.console().write_out(text); }
 inline void write_err(Machine& machine, std::string_view text) { machine.console().write_err(text); }
 inline void flush(Machine& machine) { machine.console().flush(); }
@@ -101,6 +107,7 @@ TWILL_DECL Family console_builtins() {
       builtin<console::stdin_all>("fn stdin_all() -> Str"),
       builtin<console::read_line>("fn read_line() -> Opt[Str]"),
       builtin<console::read_input>("fn __read_input(count: I64) -> Str"),
+      builtin<console::input_arrives>("fn __input_arrives(within_milliseconds: I64) -> Bool"),
       builtin<console::is_tty_stdin>("fn __is_tty_stdin() -> Bool"),
       builtin<console::is_tty_stdout>("fn is_tty_stdout() -> Bool"),
       builtin<console::window_size>("fn window_size() -> {cols: I64, rows: I64}"),

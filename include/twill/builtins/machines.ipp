@@ -155,6 +155,8 @@ inline std::string output(Machine& parent, std::int64_t handle) {
   return std::exchange(child_of(parent, handle).captured.text, {});
 }
 
+inline void collect_cycles(Machine& machine) { machine.collect_cycles(); }
+
 inline std::string_view kind_of(const Value& value) {
   switch (value.kind()) {
     case Kind::Number: return "number";
@@ -197,6 +199,7 @@ TWILL_DECL Family machines_builtins() {
       builtin<machines::run_program>("fn __machine_run_program(machine: I64) -> Any"),
       builtin<machines::names>("fn __machine_names(machine: I64) -> Any"),
       builtin<machines::output>("fn __machine_output(machine: I64) -> Str"),
+      builtin<machines::collect_cycles>("fn __collect_cycles() -> Unit"),
       builtin<machines::kind_of>("fn __kind_of(value: Any) -> Str"),
       builtin<machines::label_of>("fn __label_of(value: Any) -> Str"),
   };

@@ -104,6 +104,9 @@ class Machine {
     if (native_tier) native_tier->interrupt();
   }
 
+  /// Frees garbage cycles now, rather than when memory has grown enough to call for it.
+  void collect_cycles() { collector_.collect(); }
+
   /// Renews the budget. It has an effect only if the host set one.
   void set_steps_left(std::int64_t steps) { steps_left = steps; }
 
