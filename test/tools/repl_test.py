@@ -81,6 +81,8 @@ class OnTerminal(ScratchTest):
         self.press("let n = 6; print(n * 7); while true {\r", "   ...> ")
         self.press("}\r", "42")
         self.press(CONTROL_C, "interrupted", "twill> ")
+        self.press("range(200000)\r", "[0, 1, 2")
+        self.press(CONTROL_C, "twill> ")
         self.press("n * n\r", "36", "twill> ")
         self.leave()
 

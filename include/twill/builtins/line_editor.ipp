@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <csignal>
 #include <string>
 
 #include "twill/builtins/bind.hpp"
@@ -14,7 +15,6 @@
 
 #include <cerrno>
 #include <clocale>
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <memory>
@@ -181,12 +181,19 @@ inline Value edit_line(Machine& machine, std::string prompt, Callback complete) 
   return machine.state<Editor>().read(std::move(prompt), complete);
 }
 
+/// From now on, Ctrl-C does nothing unless a machine is running or a line is being edited.
+inline void outlive_interrupts(Machine& machine) {
+  require_process(machine);
+  std::signal(SIGINT, [](int) {});
+}
+
 }  // namespace detail::line_editor
 
 TWILL_DECL Family line_editor_builtins() {
   using namespace detail;
   static constexpr std::array rows{
       builtin<line_editor::open>("fn __open_line_editor(history_file: Str) -> Bool"),
+      builtin<line_editor::outlive_interrupts>("fn __outlive_interrupts() -> Unit"),
       builtin<line_editor::edit_line>("fn __edit_line(prompt: Str, complete: Any) -> Any"),
   };
   return rows;
