@@ -80,6 +80,7 @@ class Running(ScratchTest):
         assert process.stdout is not None
         os.read(process.stdout.fileno(), len("started\n"))
         process.send_signal(signal.SIGINT)
+        process.wait(PATIENCE)
         output, errors = process.communicate(timeout=PATIENCE)
         return process.returncode, output.decode(), errors.decode()
 
@@ -88,6 +89,10 @@ class Running(ScratchTest):
         status, output, errors = self.interrupted("a.tw")
         self.assertEqual((status, output), (130, "buffered\n"))
         self.assertRegex(errors, r"^a.tw:4:\d+: runtime error: interrupted")
+
+    def test_interrupt_ends_a_wait_for_input(self) -> None:
+        self.write("a.tw", 'print("started")\nread_line()\n')
+        self.assertRegex(self.interrupted("a.tw")[2], r"^a.tw:2:\d+: runtime error: .*interrupted")
 
     def test_a_closed_pipe_is_a_quiet_exit(self) -> None:
         self.write("a.tw", "while true {\n  print(1)\n}\n")

@@ -6,7 +6,7 @@ import select
 import signal
 import unittest
 
-from scratch import PATIENCE, TWILL, ScratchTest
+from scratch import PATIENCE, TWILL, ScratchTest, hear_interrupts
 
 UP = "\x1b[A"
 LEFT = "\x1b[D"
@@ -54,6 +54,7 @@ class OnTerminal(ScratchTest):
     def open_repl(self) -> None:
         self.child, self.terminal = pty.fork()
         if self.child == 0:
+            hear_interrupts()
             os.execve(TWILL, [TWILL], self.environment | {"TERM": "xterm"})
         self.addCleanup(os.close, self.terminal)
         self.screen = ""

@@ -1,6 +1,7 @@
 """What the tests of the tools share. Each is run as `python3 NAME_test.py`, with the binary's path in TWILL."""
 
 import os
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -9,6 +10,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TWILL = str(Path(os.environ.get("TWILL", ROOT / "build/twill")).resolve())
 PATIENCE = 60
+
+
+def hear_interrupts() -> None:
+    """A test that is started in the background inherits deafness to Ctrl-C, and would pass it on."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 class ScratchTest(unittest.TestCase):
@@ -40,7 +46,7 @@ class ScratchTest(unittest.TestCase):
     def start(self, *words: str) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
         process = subprocess.Popen([TWILL, *words], cwd=self.folder, env=self.environment, stdin=pipe, stdout=pipe,
-                                   stderr=pipe)
+                                   stderr=pipe, preexec_fn=hear_interrupts)
         self.enterContext(process)
         self.addCleanup(process.kill)
         return process

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <cstring>
 
 #include "twill/builtins/bind.hpp"
@@ -35,14 +36,22 @@ class Input {
   }
 
   /// False at the end. Output is flushed first, since whoever we wait for may be waiting for that.
-  bool read_more(Console& console) {
-    console.flush();
+  bool read_more(Machine& machine) {
+    machine.console().flush();
+    if (file_.descriptor() >= 0) await_input(machine);
     if (start_ > 0) std::memmove(buffer_.data, buffer_.data + start_, buffer_.size - start_);
     buffer_.size -= std::exchange(start_, 0);
     return file_.descriptor() >= 0 && file_.read_some(buffer_, SIZE_MAX);
   }
 
  private:
+  /// Unlike a read, which is tried again, this gives way to Ctrl-C.
+  void await_input(Machine& machine) const {
+    pollfd input{file_.descriptor(), POLLIN, 0};
+    while (!machine.interrupted && ::poll(&input, 1, -1) < 0 && errno == EINTR) continue;
+    if (machine.interrupted.exchange(false)) fail("interrupted");
+  }
+
   File file_{::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "standard input"};
   Bytes buffer_;
   std::size_t start_ = 0;
@@ -51,7 +60,7 @@ class Input {
 inline Value read_input(Machine& machine, std::int64_t count) {
   Input& input = Input::of(machine);
   const auto wanted = static_cast<std::size_t>(std::max<std::int64_t>(count, 0));
-  while (input.pending().size() < wanted && input.read_more(machine.console())) continue;
+  while (input.pending().size() < wanted && input.read_more(machine)) continue;
   return input.take(wanted);
 }
 
@@ -62,7 +71,7 @@ inline std::optional<Value> read_line(Machine& machine) {
   std::size_t end = input.pending().find('\n');
   while (end == std::string_view::npos) {
     const std::size_t searched = input.pending().size();
-    if (!input.read_more(machine.console())) return searched == 0 ? std::nullopt : std::optional(input.take(searched));
+    if (!input.read_more(machine)) return searched == 0 ? std::nullopt : std::optional(input.take(searched));
     end = input.pending().find('\n', searched);
   }
   const bool has_return = input.pending().substr(0, end).ends_with('\r');

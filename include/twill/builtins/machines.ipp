@@ -63,7 +63,7 @@ class InterruptScope {
     has_fired_ = false;
     struct sigaction action {};
     action.sa_handler = handle;
-    action.sa_flags = SA_RESETHAND;
+    action.sa_flags = SA_RESETHAND | SA_RESTART;
     sigaction(SIGINT, &action, &before_);
     if (before_.sa_handler == SIG_IGN) sigaction(SIGINT, &before_, nullptr);  // as in a background job
   }
