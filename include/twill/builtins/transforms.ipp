@@ -230,9 +230,11 @@ inline Value run_checkpoint(Machine& machine, const Value& f, Args arguments) {
 
 // The transforms themselves.
 
-template <auto run>
+/// One that `takes_direction` has the parameters `x` and `v`. Any other has those of its function.
+template <auto run, bool takes_direction = false>
 Value transformed(std::string_view name, std::vector<Value> bound) {
-  static constexpr Builtin row = builtin<run>("fn transformed(...arguments: Any) -> Any");
+  static constexpr Builtin row = builtin<run>(takes_direction ? "fn transformed(x: Any, v: Any) -> Any"
+                                                              : "fn transformed(...arguments: Any) -> Any");
   if (!is_callable(bound[0]))
     fail(name.substr(0, name.find('(')), ": expected a function, found ", kind_name(bound[0]));
   return Native::make(row, name, std::move(bound));
@@ -263,9 +265,9 @@ TWILL_DECL Family transforms_builtins() {
         return transformed<run_value_and_grad>("value_and_grad(fn)", {f, flag_value(aux)});
       }>("fn value_and_grad(f: Any, aux: Any = _) -> Any"),
       builtin<[](Value f) { return transformed<run_grads>("grads(fn)", {f}); }>("fn grads(f: Any) -> Any"),
-      builtin<[](Value f) { return transformed<run_jvp>("jvp(fn)", {f}); }>("fn jvp(f: Any) -> Any"),
-      builtin<[](Value f) { return transformed<run_vjp>("vjp(fn)", {f}); }>("fn vjp(f: Any) -> Any"),
-      builtin<[](Value f) { return transformed<run_hvp>("hvp(fn)", {f}); }>("fn hvp(f: Any) -> Any"),
+      builtin<[](Value f) { return transformed<run_jvp, true>("jvp(fn)", {f}); }>("fn jvp(f: Any) -> Any"),
+      builtin<[](Value f) { return transformed<run_vjp, true>("vjp(fn)", {f}); }>("fn vjp(f: Any) -> Any"),
+      builtin<[](Value f) { return transformed<run_hvp, true>("hvp(fn)", {f}); }>("fn hvp(f: Any) -> Any"),
       builtin<[](Value f) { return transformed<run_jacobian<false>>("jacobian(fn)", {f}); }>(
           "fn jacobian(f: Any) -> Any"),
       builtin<[](Value f) { return transformed<run_jacobian<true>>("hessian(fn)", {f}); }>("fn hessian(f: Any) -> Any"),

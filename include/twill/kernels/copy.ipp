@@ -39,11 +39,20 @@ inline CopyAxes merge_axes(std::span<const Index> shape, std::span<const Index> 
   return {room, end};
 }
 
+/// Out of line, since a compiler that knows a bound on the size writes a slower copy than the C library's.
+[[gnu::noinline]] inline void copy_bytes(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+}
+
 /// Elements of other types pass through `T`, so every access is a `memcpy`.
 template <class T>
 void copy_line(const T* from, T* to, CopyAxis axis) {
   if (axis.from_stride == 1 && axis.to_stride == 1 && axis.length > 8) {
-    std::memcpy(to, from, static_cast<std::size_t>(axis.length) * sizeof(T));
+    // For more than this glibc uses an instruction that Zen 3 runs eight times slower when the copy shifts slightly.
+    constexpr Index piece = 2048 / sizeof(T);
+    for (Index done = 0; done < axis.length; done += piece) {
+      copy_bytes(to + done, from + done, static_cast<std::size_t>(std::min(piece, axis.length - done)) * sizeof(T));
+    }
     return;
   }
   for (Index index = 0; index < axis.length; ++index) {

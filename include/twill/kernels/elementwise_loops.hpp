@@ -10,8 +10,11 @@
 namespace twill::kernels {
 
 /// Computes `count` elements, at least one. Bit `i` of `repeated` says that operand `i` is one element, used for all;
-/// unless `count` is 1, some operand is not. `out` overlaps no operand.
+/// unless `count` is 1, some operand is not. `out` overlaps no operand, but may be one if the loop `works_in_place`.
 using MapLoop = void (*)(void* out, Index count, const void* a, const void* b, const void* c, unsigned repeated);
+
+/// Cheap loops wait for the cache, and so gain by touching less of it.
+constexpr bool works_in_place(int cost) { return cost < ops::Elementary::cost; }
 
 template <class T>
 struct ElementwiseLoops {

@@ -52,18 +52,24 @@ struct EitherWay {
   }
 };
 
-/// The last batch overlaps the one before it, so there is no scalar tail.
+/// The last batch overlaps the one before it, so there is no scalar tail. Where `out` may be an operand, that batch is
+/// computed before anything is overwritten.
 template <class Op, class Batch, class T, class... Reader>
 TWILL_INLINE void map_batches(T* out, Index count, Reader... from) {
   using Many = Interleaved<Batch, batches_at_once<Op>>;
   using One = Interleaved<Batch, 1>;
+  const auto one = [&](Index at) TWILL_UNROLLED { return Op::value(from.template load<One>(at)...); };
+  const Index last = count - lanes<One>;
+  const One ending = works_in_place(Op::cost) ? one(last) : One(0);
   Index at = 0;
-  for (; lanes < Many >> lanes<One> && at + lanes<Many> <= count; at += lanes<Many>)
+  for (; batches_at_once<Op> != 1 && at + lanes<Many> <= count; at += lanes<Many>) {
     Op::value(from.template load<Many>(at)...).store_unaligned(out + at);
-  for (; at < count; at += lanes<One>) {
-    at = std::min(at, count - lanes<One>);
-    Op::value(from.template load<One>(at)...).store_unaligned(out + at);
   }
+  for (; at < (works_in_place(Op::cost) ? last : count); at += lanes<One>) {
+    at = std::min(at, last);
+    one(at).store_unaligned(out + at);
+  }
+  if (works_in_place(Op::cost)) ending.store_unaligned(out + last);
 }
 
 template <class Op, class Batch, class T, std::size_t... operand>
@@ -75,7 +81,8 @@ TWILL_INLINE void map_operands(T* out, Index count, std::array<const T*, 3> in, 
     for (Index at = 0; at < count; ++at) out[at] = ops::of<Op>(element(operand, at)...);
   } else if (count < lanes<Batch>) {
     // As batches even so, since the scalar form of an elementary function may round otherwise.
-    for (Index at = 0; at < count; ++at) out[at] = Op::value(One(element(operand, at))...).parts[0].data[0];
+    // Backward, since `out[0]` may be a repeated operand.
+    for (Index at = count; at-- > 0;) out[at] = Op::value(One(element(operand, at))...).parts[0].data[0];
   } else if constexpr (Op::arity == 1) {
     map_batches<Op, Batch>(out, count, InOrder<T>{in[0]});
   } else if constexpr (Op::arity == 2 && Op::cost == 1) {

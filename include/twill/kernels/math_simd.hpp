@@ -89,9 +89,10 @@ TWILL_INLINE Batch horner(Batch x, const std::array<T, size>& coefficients) {
   }
 }
 
-/// Even and odd terms apart, which halves the chain of dependent steps.
+/// A long one has its even and odd terms apart, which halves the chain of dependent steps.
 template <class Batch, class T, std::size_t size>
 TWILL_INLINE Batch polynomial(Batch x, Batch square, const std::array<T, size>& coefficients) {
+  if (size <= 6) return horner<0, 1>(x, coefficients);
   return fused(horner<1, 2>(square, coefficients), x, horner<0, 2>(square, coefficients));
 }
 

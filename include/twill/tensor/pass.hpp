@@ -26,6 +26,7 @@ struct Step {
   Action action;
   DType dtype;
   bool is_per_row;  // Its result has an element for each row of the tile, rather than for each position.
+  bool works_in_place = false;
   std::uint8_t arity = 0;
   std::array<std::uint32_t, 3> operands{};  // Earlier steps.
   std::uint32_t buffer = 0;                 // Where its result goes, unless that is stored.

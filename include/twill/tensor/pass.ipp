@@ -7,7 +7,7 @@
 
 namespace twill::detail {
 
-/// Gives each step a buffer that none of its operands is in, reusing the latest freed. Gives how many there are.
+/// Gives each step the latest freed buffer, which is an operand's only if it works in place. Gives how many there are.
 inline std::uint32_t assign_buffers(std::span<Step> steps) {
   PoolVector<std::size_t> last_use(steps.size());
   for (std::size_t index = 0; index < steps.size(); ++index) {
@@ -22,10 +22,14 @@ inline std::uint32_t assign_buffers(std::span<Step> steps) {
       spare.push_back(steps[used].buffer);
       last_use[used] = steps.size();
     };
+    const auto free_operands = [&] {
+      for (std::size_t at = 0; at < steps[index].arity; ++at) free_if_done(steps[index].operands[at]);
+    };
+    if (steps[index].works_in_place) free_operands();
     if (spare.empty()) spare.push_back(count++);
     steps[index].buffer = spare.back();
     spare.pop_back();
-    for (std::size_t at = 0; at < steps[index].arity; ++at) free_if_done(steps[index].operands[at]);
+    free_operands();
     free_if_done(index);
   }
   return count;

@@ -114,6 +114,7 @@ TWILL_DECL auto Planner::map_step(const Pending& node, bool is_per_row) -> StepI
   }
   Step step(Action::map, node.mapping.lane, is_per_row);
   step.map = node.mapping.loop;
+  step.works_in_place = kernels::works_in_place(node.mapping.cost);
   const StepIndex index = emit(step, {in[0], in[1], in[2]}, node.mapping.cost);
   pass_.steps[index].arity = node.arity;
   return converted(index, node.dtype);

@@ -93,7 +93,7 @@ TWILL_DECL Strides broadcast_strides(const Tensor& tensor, const Shape& shape) {
 
 TWILL_DECL void copy_elements(std::size_t width, const Shape& shape, const std::byte* from, const Strides& from_strides,
                               std::byte* to, const Strides& to_strides) {
-  constexpr Index most_copied_alone = 8192;
+  constexpr Index most_copied_alone = 256;
   const Index size = shape.count();
   if (size <= 1) return size == 1 ? copy_element(to, from, width) : void();
   if (size <= most_copied_alone && from_strides == to_strides && spacing_with(shape, to_strides) == Spacing::dense) {

@@ -105,7 +105,11 @@ inline Parameters parameters_of(const Value& callee) {
     return {function.name(), function.parameter_names(), function.view.required_count()};
   }
   const Native& native = callee.as<Native>();
-  if (!native.bound.empty()) return {native.name, {}, 0};
+  if (!native.bound.empty() && !is_callable(native.bound.front())) return {native.name, {}, 0};
+  if (!native.bound.empty()) {  // A transform's result takes what its function does, unless it has names of its own.
+    const auto own = parameter_names(native.builtin->signature);
+    return own.empty() ? parameters_of(native.bound.front()) : Parameters{native.name, own, own.size()};
+  }
   return {native.name, parameter_names(native.builtin->signature), native.builtin->least_arguments};
 }
 
