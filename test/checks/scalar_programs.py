@@ -57,6 +57,8 @@ EXPRESSIONS = {
         "(<num> / 3.0)",
         "(-<num>)",
         "sin(<num>)",
+        "maximum(<num>, <num>)",
+        "(<num> // 3.0)",
         "floor(<num>)",
         "<box>.weight",
         "<nums>[turn % 2]",

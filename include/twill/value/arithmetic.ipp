@@ -84,6 +84,8 @@ inline Value join_texts(const Value& left, std::string_view right) {
 }  // namespace detail
 
 TWILL_DECL Value apply(Operator op, Value left, Value right, Mode mode) {
+  if (op == Operator::Add && left.is<Str>() && right.is<Str>())
+    return Str::join(left.as<Str>(), right.as<Str>().view());
   if (left.is_small_int() && right.is_small_int()) {
     return detail::apply_to_ints(op, left.as_small_int(), right.as_small_int(), mode);
   }

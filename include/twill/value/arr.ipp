@@ -26,9 +26,12 @@ TWILL_DECL Arr::~Arr() {
 
 TWILL_DECL Ref<Arr> Arr::from(Args items) {
   Ref<Arr> result = make();
-  if (!items.empty()) result->suit(items.front());
+  if (items.empty()) return result;
+  const Elements first = detail::elements_for(items.front());
+  const auto is_alike = [&](const Value& item) { return detail::elements_for(item) == first; };
+  result->choose(std::ranges::all_of(items, is_alike) ? first : Elements::Boxed);
   result->reserve(items.size());
-  for (Value& item : items) result->push(std::move(item));
+  for (Value& item : items) result->initialise(result->size++, std::move(item));
   return result;
 }
 

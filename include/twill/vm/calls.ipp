@@ -53,6 +53,10 @@ TWILL_DECL void enter(Stack& stack, Function& function, const Value& closure, Ar
   Value* base = stack.room_for(function);
   std::size_t filled = 0;
   if (function.capture_count > 0) new (base + filled++) Value(closure);
+  if (arguments.size() == function.plain_arity) {
+    for (Value& argument : arguments) new (base + filled++) Value(std::move(argument));
+    return push_frame(stack, function, base, filled);
+  }
   for (std::size_t index = 0; index < function.view.parameter_count(); ++index) {
     const std::size_t slot = function.slots[index];
     if (function.view.register_class(index) == RegisterClass::Int) {

@@ -6,6 +6,7 @@
 #include "twill/vm/jit/lower_allocation.hpp"
 #include "twill/vm/jit/lower_branches.hpp"
 #include "twill/vm/jit/lower_calls.hpp"
+#include "twill/vm/jit/lower_tensors.hpp"
 
 namespace twill::jit {
 
@@ -180,8 +181,9 @@ class Compiler {
       case Op::RemFloat:
       case Op::Rem: return lower_float_remainder(f, node);
       case Op::PowFloat: return lower_float_call(f, node, 1, float_math::power);
-      case Op::Operate:
-        return node.read<Operator>(1) == Operator::Power && lower_float_call(f, node, 2, float_math::power);
+      case Op::QuoFloat: return lower_quotient(f, node, 1);
+      case Op::Operate: return lower_operator(f, node);
+      case Op::CallBuiltin: return lower_extreme(f, node);
       case Op::NegFloat:
       case Op::Negate: return lower_sign_change(f, node, 1, Inst::kIdXorps, std::uint64_t{1} << 63);
       case Op::SqrtFloat: return lower_square_root(f, node, 1);
@@ -215,14 +217,15 @@ class Compiler {
       case Op::SetField:
       case Op::SetFieldInt:
       case Op::SetFieldFloat: return lower_set_field(f, node);
-      case Op::Index:
+      case Op::Index: return lower_get_item(f, node) || lower_get_element(f, node);
       case Op::GetItem:
       case Op::GetItemInt:
       case Op::GetItemFloat:
       case Op::GetItemBool: return lower_get_item(f, node);
-      case Op::IndexTwice: return lower_index_twice(f, node);
+      case Op::IndexTwice: return lower_index_twice(f, node) || lower_get_element(f, node);
       case Op::GetByte: return lower_get_byte(f, node);
-      case Op::Store:
+      case Op::Store: return lower_set_item(f, node) || lower_set_element(f, node);
+      case Op::StoreDeep: return lower_store_twice(f, node) || lower_set_element(f, node);
       case Op::SetItem:
       case Op::SetItemInt:
       case Op::SetItemFloat:

@@ -160,8 +160,8 @@ class Flow : public Slots {
       if (!needed[slot] || !used[slot] || !head.live_in[slot]) continue;
       if (slot < head.site->values.size()) fact.guess = head.site->values[slot].guess();
       if (fact.guess.type != Type::Unknown && !is_object(fact.guess.type)) fact.hold = Hold::Plain;
-      if (is_object(fact.guess.type) && needed == head.live_in && is_visited_item(index, slot))
-        fact.hold = Hold::Borrowed;
+      const bool is_from_list = is_object(fact.guess.type) && fact.guess.type != Type::Tensor;
+      if (is_from_list && needed == head.live_in && is_visited_item(index, slot)) fact.hold = Hold::Borrowed;
       fact.in_register = has_home(slot, fact.guess.type);
       fact.in_memory = !(fact.in_register && fact.is_unboxed() && written[slot]);
     }

@@ -287,8 +287,10 @@ class Graph {
 
   static Type seen_in(const Node& reader, Slot slot) {
     for (std::size_t index = 0; index < reader.site->values.size() && !reader.site->has_failed; ++index) {
-      const Type seen = reader.seen(index).type;
-      if ((seen == Type::Number || is_object(seen)) && reader.slot(index) == slot) return seen;
+      const Type seen =
+          reader.op() == Op::Warm || reader.kind(index) == Operand::Values ? Type::Unknown : reader.seen(index).type;
+      if ((seen == Type::Number || (is_object(seen) && seen != Type::Tensor)) && reader.slot(index) == slot)
+        return seen;
     }
     return Type::Unknown;
   }

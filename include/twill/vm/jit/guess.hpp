@@ -7,6 +7,7 @@
 #include "twill/value/arr.hpp"
 #include "twill/value/callable.hpp"
 #include "twill/value/record.hpp"
+#include "twill/value/tensor_cell.hpp"
 
 namespace twill::jit {
 
@@ -22,6 +23,7 @@ enum class Type : std::uint8_t {
   Case,
   Bytes,
   Dict,
+  Tensor,
   Closure,
   Cell,
 };
@@ -37,9 +39,15 @@ constexpr Kind kind_of(Type type) {
     case Type::Case: return Kind::Case;
     case Type::Bytes: return Kind::Bytes;
     case Type::Dict: return Kind::Dict;
+    case Type::Tensor: return Kind::Tensor;
     case Type::Closure: return Kind::Closure;
     default: return Kind::Cell;
   }
+}
+
+/// Only such a tensor is worth a guess, since native code leaves any other to the engine.
+inline bool has_plain_elements(const Tensor& tensor) {
+  return !tensor.is_traced() && tensor.dtype() == DType::f64 && (tensor.rank() == 1 || tensor.rank() == 2);
 }
 
 struct Guess {
@@ -56,6 +64,7 @@ struct Guess {
       case Kind::Case: return {value.is_object() ? Type::Case : Type::Unknown};
       case Kind::Bytes: return {Type::Bytes};
       case Kind::Dict: return {Type::Dict};
+      case Kind::Tensor: return {has_plain_elements(value.as<TensorCell>().tensor) ? Type::Tensor : Type::Unknown};
       case Kind::Closure: return {Type::Closure, reinterpret_cast<std::uintptr_t>(value.as<Closure>().prototype)};
       case Kind::Cell: return {Type::Cell};
       default: return {};

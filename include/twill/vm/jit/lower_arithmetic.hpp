@@ -164,6 +164,7 @@ inline bool can_round() { return processor().hasSSE4_1(); }
 // The modes of roundsd, with its exception masked.
 inline constexpr int round_down = 9;
 inline constexpr int round_up = 10;
+inline constexpr int round_to_zero = 11;
 
 inline bool lower_float_remainder(Flow& f, const Node& node) {
   if (!can_round() || !guard_numbers(f, node, 1, 2)) return false;
@@ -199,6 +200,18 @@ inline bool lower_square_root(Flow& f, const Node& node, std::size_t index) {
   return lower_in_place(f, node, index, [&](const x86::Xmm& x) { f.a.sqrtsd(x, x); });
 }
 
+/// A NaN from outside may have a payload, which could pass for a tag.
+inline void set_outside_number(Flow& f, Slot out, const x86::Xmm& number) {
+  const Label is_clean = f.a.newLabel();
+  f.a.ucomisd(number, number);
+  f.a.jp(f.out_of_line([&f, number, is_clean] {
+    load_double(f, number, Value::number(NAN).bits());
+    f.a.jmp(is_clean);
+  }));
+  f.a.bind(is_clean);
+  f.set_number(out, number);
+}
+
 /// Calls a C++ function of the numbers from operand `first` on.
 template <class Function>
 bool lower_float_call(Flow& f, const Node& node, std::size_t first, Function* function) {
@@ -210,16 +223,7 @@ bool lower_float_call(Flow& f, const Node& node, std::size_t first, Function* fu
   }
   f.leave_registers(f.live & ~node.writes);
   call_address(f.a, function);
-
-  // A NaN from outside may have a payload.
-  const Label is_clean = f.a.newLabel();
-  f.a.ucomisd(x86::xmm0, x86::xmm0);
-  f.a.jp(f.out_of_line([&f, is_clean] {
-    load_double(f, x86::xmm0, Value::number(NAN).bits());
-    f.a.jmp(is_clean);
-  }));
-  f.a.bind(is_clean);
-  f.set_number(node.slot(0), x86::xmm0);
+  set_outside_number(f, node.slot(0), x86::xmm0);
   return true;
 }
 
@@ -229,11 +233,58 @@ inline bool lower_math(Flow& f, const Node& node) {
   if (name == "sqrt") return lower_square_root(f, node, 2);
   if (name == "abs") return lower_sign_change(f, node, 2, Inst::kIdAndps, INT64_MAX);
   if (name == "square") return lower_in_place(f, node, 2, [&](const x86::Xmm& x) { f.a.mulsd(x, x); });
-  if ((name == "floor" || name == "ceil") && can_round()) {
-    return lower_in_place(f, node, 2,
-                          [&](const x86::Xmm& x) { f.a.roundsd(x, x, name == "floor" ? round_down : round_up); });
+  const int rounding = name == "floor"                    ? round_down
+                       : name == "ceil"                   ? round_up
+                       : name == "int" || name == "trunc" ? round_to_zero
+                                                          : 0;
+  if (rounding != 0 && can_round()) {
+    return lower_in_place(f, node, 2, [&](const x86::Xmm& x) { f.a.roundsd(x, x, rounding); });
   }
   return lower_float_call(f, node, 2, builtin.on_number);
+}
+
+inline bool lower_quotient(Flow& f, const Node& node, std::size_t first) {
+  if (!may_guess(node) || !can_round() || !guard_numbers(f, node, first, first + 1)) return false;
+  const x86::Xmm divisor = f.number(node.slot(first + 1), x86::xmm1);
+  f.a.ucomisd(divisor, f.constant(0));
+  f.a.je(f.wrong_guess());
+  combine(f, division, x86::xmm0, f.number(node.slot(first), x86::xmm0), divisor);
+  f.a.roundsd(x86::xmm0, x86::xmm0, round_to_zero);
+  f.set_number(node.slot(0), x86::xmm0);
+  return true;
+}
+
+inline bool lower_ordering(Flow& f, const Node& node, Operator op) {
+  if (!guard_numbers(f, node, 2, 3)) return false;
+  const std::size_t greater = op == Operator::Greater || op == Operator::GreaterEqual ? 2 : 3;
+  const x86::Xmm left = f.number(node.slot(greater), x86::xmm0);
+  f.a.ucomisd(left, f.number(node.slot(5 - greater), x86::xmm1));
+  f.a.mov(x86::rax, false_bits);
+  op == Operator::Less || op == Operator::Greater ? f.a.seta(x86::al) : f.a.setae(x86::al);
+  f.set_value(node.slot(0), Hold::Plain, {Type::Bool});
+  return true;
+}
+
+inline bool lower_operator(Flow& f, const Node& node) {
+  const auto op = node.read<Operator>(1);
+  if (op == Operator::Power) return lower_float_call(f, node, 2, float_math::power);
+  if (op == Operator::Quotient) return lower_quotient(f, node, 2);
+  return is_ordering(op) && lower_ordering(f, node, op);
+}
+
+/// `maximum` and `minimum` of two numbers. A NaN is left to the builtin, and a tie gives the first.
+inline bool lower_extreme(Flow& f, const Node& node) {
+  const std::string_view name = node.read<const Builtin*>(1)->name;
+  const bool takes_numbers = may_guess(node) && node.list.size() == 2 && node.seen(2).type == Type::Number;
+  if (!takes_numbers || (name != "maximum" && name != "minimum")) return false;
+  const x86::Xmm first = f.number(node.list[0].slot, x86::xmm1);
+  const x86::Xmm second = f.number(node.list[1].slot, x86::xmm0);
+  f.a.ucomisd(first, second);
+  f.a.jp(f.wrong_guess());
+  f.a.movaps(x86::xmm0, second);
+  f.a.emit(name == "maximum" ? Inst::kIdMaxsd : Inst::kIdMinsd, x86::xmm0, first);
+  f.set_number(node.slot(0), x86::xmm0);
+  return true;
 }
 
 /// Leaves the number toward zero in a register. NaN and what is out of range give the lowest integer, and a side exit.

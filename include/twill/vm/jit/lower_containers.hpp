@@ -180,20 +180,34 @@ inline bool lower_get_byte(Flow& f, const Node& node) {
   return true;
 }
 
-/// Checks a list that is an item of another, and leaves its address in rdx. Uses rcx.
-inline void guard_inner_list(Flow& f, const x86::Mem& item, Elements elements) {
-  f.guard_type(item, Type::Arr);
-  f.load_address(x86::rdx, item);
+/// The place of `rows[i][j]` in a list of lists of numbers: nearly every such use that is hot is of one.
+inline x86::Mem inner_place(Flow& f, Slot rows, Slot i, Slot j) {
+  f.guard(i, {Type::Number});
+  f.guard(j, {Type::Number});
+  const x86::Gp list = f.object(rows, Guess::arr(Elements::Boxed), x86::rdx);
+  f.a.cvttsd2si(x86::rax, f.number(i, x86::xmm0));
+  const x86::Mem row = checked_item(f, list, x86::rax, false);
+  f.guard_type(row, Type::Arr);
+  f.load_address(x86::rdx, row);
   f.a.movzx(x86::ecx, TWILL_MEMBER(x86::rdx, Object, detail));
-  f.a.cmp(x86::ecx, static_cast<int>(elements));
+  f.a.cmp(x86::ecx, static_cast<int>(Elements::Float));
   f.a.jne(f.wrong_guess());
+  f.a.cvttsd2si(x86::rax, f.number(j, x86::xmm0));
+  return checked_item(f, x86::rdx, x86::rax, false);
 }
 
-/// Only a list of lists of numbers: nearly every such read that is worth native code is one.
 inline bool lower_index_twice(Flow& f, const Node& node) {
   if (wanted_elements(f, node, 1, 0) != Elements::Boxed || !guard_numbers(f, node, 2, 3)) return false;
-  guard_inner_list(f, item_place(f, node, 1, Guess::arr(Elements::Boxed)), Elements::Float);
-  load_item(f, node, checked_item(f, x86::rdx, position_in(f, node, 3), false), Elements::Float);
+  load_item(f, node, inner_place(f, node.slot(1), node.slot(2), node.slot(3)), Elements::Float);
+  return true;
+}
+
+inline bool lower_store_twice(Flow& f, const Node& node) {
+  const bool has_two_numbers = node.list.size() == 2 && node.seen(2).type == Type::Number;
+  if (!has_two_numbers || wanted_elements(f, node, 0, 1) != Elements::Boxed || !guard_numbers(f, node, 1, 1))
+    return false;
+  const x86::Mem place = inner_place(f, node.slot(0), node.list[0].slot, node.list[1].slot);
+  f.a.movsd(place, f.number(node.slot(1), x86::xmm0));
   return true;
 }
 

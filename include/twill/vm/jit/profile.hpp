@@ -76,9 +76,14 @@ class Profile {
     Site& site = sites[index_at(pc)];
     const OpInfo& row = info(site.op);
     for (std::size_t index = 0; index < row.operand_count; ++index) {
-      if (row.operands[index] != Operand::ValueIn && row.operands[index] != Operand::Taken) continue;
+      const Operand kind = row.operands[index];
+      if (kind != Operand::ValueIn && kind != Operand::Taken && kind != Operand::Values) continue;
       site.values.resize(row.operand_count);
-      site.values[index].add(vm::Taken{base, *site.operand(index)}.get());
+      if (kind == Operand::Values) {
+        observe_list(site.values[index], {base, site.operand(index)});
+      } else {
+        site.values[index].add(vm::Taken{base, *site.operand(index)}.get());
+      }
     }
     if (++site.runs == enough_runs || (site.values.empty() && site.op != Op::Call)) set_handler(site, site.op);
     return site;
@@ -103,6 +108,13 @@ class Profile {
 
  private:
   static constexpr std::uint8_t enough_runs = 24;
+
+  /// A list is one place, and an I register in it counts as nothing in particular.
+  static void observe_list(Observed& observed, vm::Values list) {
+    for (const Word operand : Words(list.words + 1, list.size())) {
+      observed.add((operand & vm::box_flag) != 0 ? Value() : vm::Taken{list.base, operand}.get());
+    }
+  }
 
   static void set_handler(const Site& site, Op op) {
     std::memcpy(site.pc, &vm::handler_addresses()[static_cast<std::size_t>(op)], sizeof(void*));
