@@ -129,7 +129,9 @@ struct Stretch {
 
 /// What positions along the first axes select, without any general machinery. Empty for anything else, errors included.
 TWILL_INLINE Stretch plain_stretch(const Tensor& tensor, std::span<const Value> indices) {
-  if (spacing_of(tensor) != Spacing::dense || std::cmp_less(tensor.rank(), indices.size())) return {};
+  if (!tensor.has_node() || std::cmp_less(tensor.rank(), indices.size())) return {};
+  const Spacing spacing = tensor.node()->spacing;
+  if (spacing > Spacing::uniform) return {};
   const Index* length = tensor.shape().data();
   Index row = 0, size = 1;
   for (const Value& index : indices) {
@@ -138,6 +140,7 @@ TWILL_INLINE Stretch plain_stretch(const Tensor& tensor, std::span<const Value> 
     row = row * *length++ + static_cast<Index>(position);
   }
   for (; length != tensor.shape().end(); ++length) size *= *length;
+  if (spacing == Spacing::uniform) return size == 1 ? Stretch{tensor.node()->data, 1} : Stretch{};
   return {tensor.node()->data + row * size * width(tensor.dtype()), size};
 }
 
