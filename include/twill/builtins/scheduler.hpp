@@ -109,6 +109,8 @@ class Scheduler {
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Waiter {
     const Attempt& attempt;
     Task* task;
@@ -121,6 +123,7 @@ class Scheduler {
   struct Ready {
     std::shared_ptr<Task> task;
     Waiter* waiter;
+    Clock::time_point since = Clock::now();
   };
 
   struct Output {
@@ -189,10 +192,21 @@ class Scheduler {
 
   bool give_a_turn() {
     if (ready_.empty() || turns_ >= thread_count()) return false;
-    const Ready next = std::move(ready_.front());
-    ready_.pop_front();
+    const Ready next = take_ready();
     next.task ? start(next.task) : resume(*next.waiter);
     return true;
+  }
+
+  /// Now and then the one that has waited longest goes first, so that those who join at the front starve nobody.
+  Ready take_ready() {
+    auto chosen = ready_.begin();
+    if (const auto now = Clock::now(); now - last_favour_ > std::chrono::milliseconds(10)) {
+      chosen = std::ranges::min_element(ready_, {}, &Ready::since);
+      last_favour_ = now;
+    }
+    Ready next = std::move(*chosen);
+    ready_.erase(chosen);
+    return next;
   }
 
   void resume(Waiter& waiter) {
@@ -264,6 +278,7 @@ class Scheduler {
   std::list<Waiter*> waiting_;
   std::unordered_set<Task*> started_;
   std::vector<Output> output_;
+  Clock::time_point last_favour_;
   int turns_ = 0;
   int threads_ = 0;
   int idle_threads_ = 0;

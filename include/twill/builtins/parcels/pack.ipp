@@ -16,7 +16,7 @@ namespace twill {
 
 namespace detail::parcels {
 
-/// Elements that any thread may free, and that meanwhile count toward no thread's memory.
+/// Elements that any thread may free, and so count toward no thread's memory but through a Lease.
 class DetachedElements {
  public:
   /// Nothing else may refer to the tensor's node, since its count is not atomic.
@@ -25,23 +25,22 @@ class DetachedElements {
   DetachedElements& operator=(const DetachedElements&) = delete;
   ~DetachedElements() { memory::pool.bytes_released -= size(); }
 
-  const Tensor& tensor() const { return tensor_; }
-
  private:
   std::int64_t size() const { return std::ssize(element_bytes(tensor_)); }
 
   Tensor tensor_;
 };
 
-/// Makes the tensor one that borrows its elements, copying them only if another tensor uses them too.
+/// Makes the tensor one that leases its elements, copying them only if another tensor uses them too.
 inline std::shared_ptr<const void> share_elements(Tensor& tensor) {
-  const auto owner = [&] { return static_cast<const Borrowed*>(tensor.node())->owner; };
-  if (tensor.node()->form != Form::borrowed || !owner()) {
-    const void* elements = tensor.mutable_bytes();
-    const auto detached = std::make_shared<DetachedElements>(tensor);
-    tensor = Tensor::borrow(detached->tensor().shape(), tensor.dtype(), elements, detached);
+  if (tensor.node()->form == Form::borrowed) {
+    const Lease* lease = std::get_deleter<Lease>(static_cast<const Borrowed*>(tensor.node())->owner);
+    if (lease != nullptr) return lease->elements();
   }
-  return {owner(), tensor.bytes()};
+  const void* data = tensor.mutable_bytes();
+  std::shared_ptr<const void> elements(std::make_shared<DetachedElements>(tensor), data);
+  tensor = Lease::tensor(tensor.shape(), tensor.dtype(), elements);
+  return elements;
 }
 
 inline std::size_t index_of(const Function& function) {

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "twill/tensor/tensor.hpp"
 #include "twill/value/opaque.hpp"
 #include "twill/vm/machine.hpp"
 
@@ -81,6 +82,27 @@ enum class Shell : std::uint8_t {
 
 /// A value that is no object stands for itself. This stands for the object of a number.
 constexpr std::uint64_t reference_to(std::uint64_t number) { return Value::encode(Tag::Object, number); }
+
+/// One machine's hold on shared elements. While it lasts they count as that thread's memory, which is how the cycle
+/// collector and the budgets come to know of them.
+class Lease {
+ public:
+  static Tensor tensor(const Shape& shape, DType dtype, std::shared_ptr<const void> elements) {
+    const void* data = elements.get();
+    const auto bytes = shape.count() * static_cast<std::int64_t>(width(dtype));
+    memory::pool.bytes_released -= bytes;
+    return Tensor::borrow(shape, dtype, data, {data, Lease(std::move(elements), bytes)});
+  }
+
+  void operator()(const void* /*data*/) const { memory::pool.bytes_released += bytes_; }
+  const std::shared_ptr<const void>& elements() const { return elements_; }
+
+ private:
+  Lease(std::shared_ptr<const void> elements, std::int64_t bytes) : elements_(std::move(elements)), bytes_(bytes) {}
+
+  std::shared_ptr<const void> elements_;
+  std::int64_t bytes_;
+};
 
 class StreamWriter {
  public:

@@ -90,7 +90,7 @@ class Unpacker {
   Value read_shared_tensor() {
     const std::shared_ptr<const void>& elements = attachment();
     const auto dtype = shells_.take<DType>();
-    return value_of(Tensor::borrow(read_shape(), dtype, elements.get(), elements));
+    return value_of(Lease::tensor(read_shape(), dtype, elements));
   }
 
   Value read_copied_tensor() {
