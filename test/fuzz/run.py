@@ -5,6 +5,7 @@ usage: run.py TWILL BUILD_FOLDER NAME|all [SECONDS|brief]
 
 import os
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -43,10 +44,19 @@ def fuzz(twill: str, build: Path, name: str, seconds: str) -> bool:
         sow(twill, name, corpus)
     length = ["-seed=1", "-runs=500"] if seconds == "brief" else [f"-max_total_time={seconds}"]
     # The entropic schedule takes time quadratic in the features, of which bytecode has tens of thousands.
-    options = [*length, "-entropic=0", "-max_len=4096", "-timeout=30", f"-artifact_prefix={build}/{name}-"]
+    options = [
+        *length,
+        "-entropic=0",
+        "-detect_leaks=0",
+        "-max_len=4096",
+        "-timeout=30",
+        f"-artifact_prefix={build}/{name}-",
+    ]
     environment = {
         "TWILL_FUZZ_TARGET": name,
         "TWILL_THREADS": "1",
+        # LeakSanitizer cannot follow the pointer in a NaN box, so it would take every living value for a leak.
+        "ASAN_OPTIONS": "detect_leaks=0",
         "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1",
     }
     done = subprocess.run(
@@ -66,6 +76,8 @@ def main() -> int:
     twill, build, name, seconds = [*sys.argv[1:], "600", ""][:4]
     if name not in [*NAMES, "all"]:
         sys.exit(f"the fuzzers are: {', '.join(NAMES)}")
+    # Instrumented frames are many times their usual size.
+    resource.setrlimit(resource.RLIMIT_STACK, (512 << 20, resource.getrlimit(resource.RLIMIT_STACK)[1]))
     results = [fuzz(twill, Path(build), each, seconds) for each in NAMES if name in (each, "all")]
     print(f"{results.count(True)} passed, {results.count(False)} failed")
     return 0 if all(results) else 1
