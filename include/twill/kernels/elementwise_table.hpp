@@ -37,12 +37,15 @@ template <int operands, int time = 1, Result rule = Result::promoted>
 struct Entry {
   static constexpr int arity = operands;
   static constexpr int cost = time;
-  static constexpr int derivative_cost = time < 100 ? 1 : time;
+  static constexpr int derivative_cost = 1;
   static constexpr Result result = rule;
 };
 
 using Elementary = Entry<1, 10, Result::real>;
-using FromLibrary = Entry<1, 100, Result::real>;
+
+struct FromLibrary : Entry<1, 100, Result::real> {
+  static constexpr int derivative_cost = cost;
+};
 
 template <int position>
 using Operand = std::integral_constant<int, position>;
