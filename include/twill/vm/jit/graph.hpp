@@ -119,7 +119,8 @@ inline std::optional<Type> type_without_conversion(Conversion conversion) {
   switch (conversion) {
     case Conversion::Any: return Type::Unknown;
     case Conversion::Int: return Type::SmallInt;
-    case Conversion::Float: return Type::Number;
+    case Conversion::Float:
+    case Conversion::ListToTensor: return Type::Number;
     case Conversion::Bool: return Type::Bool;
     case Conversion::Str: return Type::Str;
     case Conversion::Bytes: return Type::Bytes;
