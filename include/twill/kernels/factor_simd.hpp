@@ -85,8 +85,8 @@ struct FactorKernels {
       const Batch s(static_cast<T>(rotation.s));
       unroll<count>([&](Index at) TWILL_UNROLLED {
         const Batch other = Batch::load_unaligned(rows + rotation.q * stride + at * width);
-        xsimd::fma(c, held[at], s * other).store_unaligned(rows + rotation.p * stride + at * width);
-        held[at] = xsimd::fnma(s, held[at], c * other);
+        batch_fma(c, held[at], s * other).store_unaligned(rows + rotation.p * stride + at * width);
+        held[at] = batch_fma(-s, held[at], c * other);
       });
       held_row = rotation.q;
     }
@@ -102,7 +102,7 @@ struct FactorKernels {
       for (Index known = 0; known < row; ++known) {
         const Batch factor(-t(row, known));
         unroll<count>([&](Index at) TWILL_UNROLLED {
-          values[at] = xsimd::fma(factor, Batch::load_unaligned(b + known * stride + at * width), values[at]);
+          values[at] = batch_fma(factor, Batch::load_unaligned(b + known * stride + at * width), values[at]);
         });
       }
       unroll<count>([&](Index at) TWILL_UNROLLED {

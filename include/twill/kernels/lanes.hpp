@@ -26,6 +26,16 @@ TWILL_INLINE void unroll(const Body& body) {
 /// Marks the body of an `unroll`.
 #define TWILL_UNROLLED __attribute__((always_inline))
 
+/// `a * b + c`, in one instruction where there is one. xsimd 8 does not know that AVX-512 has it.
+template <class Batch>
+TWILL_INLINE Batch batch_fma(Batch a, Batch b, Batch c) {
+#ifdef __AVX512F__
+  if constexpr (sizeof(Batch) == 64 && Batch::size == 8) return _mm512_fmadd_pd(a, b, c);
+  if constexpr (sizeof(Batch) == 64 && Batch::size == 16) return _mm512_fmadd_ps(a, b, c);
+#endif
+  return xsimd::fma(a, b, c);
+}
+
 /// Lane `i` of the result is lane `source(i)` of `first` followed by `second`. The batches hold floats.
 template <auto source, class Batch>
 TWILL_INLINE Batch shuffle(Batch first, Batch second) {

@@ -152,7 +152,7 @@ struct ProductKernels {
       std::array<Batch, batches> right;
       unroll<batches>([&](Index batch) TWILL_UNROLLED { right[batch] = Batch::load_unaligned(panel + batch * width); });
       unroll<height * batches>([&](Index index) TWILL_UNROLLED {
-        sums[index] = xsimd::fma(Batch(rows[index / batches][offset]), right[index % batches], sums[index]);
+        sums[index] = batch_fma(Batch(rows[index / batches][offset]), right[index % batches], sums[index]);
       });
     }
     return sums;
@@ -191,7 +191,7 @@ struct ProductKernels {
     std::array<Batch, 4> sums;
     sums.fill(Batch(T{0}));
     const auto add = [&](Index sum, Index at) TWILL_UNROLLED {
-      sums[sum] = xsimd::fma(Batch::load_unaligned(a + at), Batch::load_unaligned(x + at), sums[sum]);
+      sums[sum] = batch_fma(Batch::load_unaligned(a + at), Batch::load_unaligned(x + at), sums[sum]);
     };
     Index at = 0;
     for (; at + 4 * width <= length; at += 4 * width) {
@@ -213,7 +213,7 @@ struct ProductKernels {
     for (; at + width <= a.columns; at += width) {
       const Batch factor = Batch::load_unaligned(x + at);
       unroll<width>([&](Index row) TWILL_UNROLLED {
-        sums[row] = xsimd::fma(Batch::load_unaligned(rows + row * a.row_stride + at), factor, sums[row]);
+        sums[row] = batch_fma(Batch::load_unaligned(rows + row * a.row_stride + at), factor, sums[row]);
       });
     }
     transpose_square(sums);
@@ -250,7 +250,7 @@ struct ProductKernels {
       y[at] += weighted([&](Index row) TWILL_UNROLLED { return b.data[row * b.row_stride + at]; });
   }
 
-  TWILL_INLINE static Batch multiply_add(Batch a, Batch b, Batch c) { return xsimd::fma(a, b, c); }
+  TWILL_INLINE static Batch multiply_add(Batch a, Batch b, Batch c) { return batch_fma(a, b, c); }
   TWILL_INLINE static T multiply_add(T a, T b, T c) { return a * b + c; }
 };
 
