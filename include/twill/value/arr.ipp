@@ -29,9 +29,15 @@ TWILL_DECL Ref<Arr> Arr::from(Args items) {
   if (items.empty()) return result;
   const Elements first = detail::elements_for(items.front());
   const auto is_alike = [&](const Value& item) { return detail::elements_for(item) == first; };
-  result->choose(std::ranges::all_of(items, is_alike) ? first : Elements::Boxed);
-  result->reserve(items.size());
-  for (Value& item : items) result->initialise(result->size++, std::move(item));
+  const Elements storage = std::ranges::all_of(items, is_alike) ? first : Elements::Boxed;
+  result->detail = static_cast<std::uint16_t>(storage);
+  result->data = memory::allocate(items.size() * result->item_bytes());
+  result->size = result->capacity = items.size();
+  if (storage <= Elements::Float) {
+    std::uninitialized_move(items.begin(), items.end(), result->values());
+  } else {
+    for (std::size_t index = 0; index < items.size(); ++index) result->initialise(index, std::move(items[index]));
+  }
   return result;
 }
 

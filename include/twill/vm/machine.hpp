@@ -9,7 +9,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <typeindex>
 #include <unordered_map>
 #include <vector>
 
@@ -93,7 +92,7 @@ class Machine {
   /// This machine's one T, made on first use. Builtins keep their state here.
   template <class T>
   T& state() {
-    std::shared_ptr<void>& held = states_[typeid(T)];
+    std::shared_ptr<void>& held = states_[&state_key<T>];
     if (!held) held = std::make_shared<T>();
     return *static_cast<T*>(held.get());
   }
@@ -131,6 +130,10 @@ class Machine {
   const std::unique_ptr<NativeTier> native_tier;
 
  private:
+  /// Its address stands for T, and is quicker to compare than a type_index.
+  template <class T>
+  static inline char state_key = 0;
+
   TWILL_DECL Value call_function(Function& function, const Value& closure, Args arguments);
   TWILL_DECL std::size_t deeper_callback() const;
   [[noreturn]] TWILL_DECL void unwind_to(Frame* caller);
@@ -145,7 +148,7 @@ class Machine {
   std::unordered_map<std::string_view, std::unique_ptr<Unit>> units_;
   std::unordered_map<std::string, Value> natives_;
   std::unordered_map<std::string, Ref<Layout>> layouts_;
-  std::map<std::type_index, std::shared_ptr<void>> states_;
+  std::map<const void*, std::shared_ptr<void>> states_;
   std::string base_directory_;
   Console silent_console_;
 };
