@@ -12,7 +12,7 @@ namespace twill {
 namespace detail {
 
 template <class T>
-void free_object(Object* object) noexcept {
+[[gnu::flatten]] void free_object(Object* object) noexcept {
   T* typed = static_cast<T*>(object);
   std::size_t bytes = sizeof(T);
   if constexpr (requires { typed->block_size(); }) bytes = typed->block_size();
@@ -30,7 +30,6 @@ inline void free_container(Object* object) noexcept {
     case Kind::Arr: return free_object<Arr>(object);
     case Kind::Dict: return free_object<Dict>(object);
     case Kind::Record: return free_object<Record>(object);
-    case Kind::Case: return free_object<Case>(object);
     case Kind::Closure: return free_object<Closure>(object);
     case Kind::Native: return free_object<Native>(object);
     default: return free_object<Cell>(object);
@@ -111,6 +110,14 @@ inline std::vector<Object*> held_from_outside(const std::vector<Object*>& object
 }  // namespace detail
 
 TWILL_DECL void destroy(Object* object) noexcept {
+  // A case holds one value, so it is freed before that is, with no call and no depth to count.
+  while (object->kind == Kind::Case) {
+    Value payload = std::move(static_cast<Case*>(object)->payload);
+    memory::release(object, sizeof(Case));
+    if (!payload.is_sole_owner()) return;
+    object = payload.object();
+    payload.leak();
+  }
   switch (object->kind) {
     case Kind::Int: return detail::free_object<WideInt>(object);
     case Kind::Str: return detail::free_object<Str>(object);
