@@ -45,7 +45,7 @@ class Collector {
 
  private:
   static constexpr std::size_t least_suspects = 4096;
-  static constexpr std::int64_t least_bytes = std::int64_t{32} << 20;
+  static constexpr std::int64_t least_bytes = std::int64_t{96} << 20;
 
   TWILL_DECL static void suspect(Object& holder);
   TWILL_DECL void forget_dead();

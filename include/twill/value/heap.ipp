@@ -160,7 +160,7 @@ TWILL_DECL void Collector::forget_dead() {
     return true;
   });
   prune_at_suspects_ = std::max(least_suspects, 2 * suspects_.size());
-  collect_at_bytes_ = std::min(collect_at_bytes_, 4 * std::max(least_bytes, memory::pool.live_bytes()));
+  collect_at_bytes_ = std::min(collect_at_bytes_, std::max(least_bytes, 4 * memory::pool.live_bytes()));
 }
 
 TWILL_DECL void Collector::collect() {
@@ -181,7 +181,7 @@ TWILL_DECL void Collector::collect() {
 
   // A program that makes little garbage is likely to go on so, and may grow further before the next look.
   const std::int64_t bytes = memory::pool.live_bytes();
-  const std::int64_t allowance = bytes > bytes_before / 8 * 7 ? std::min(3 * bytes, 32 * least_bytes) : 0;
+  const std::int64_t allowance = bytes > bytes_before / 8 * 7 ? std::min(3 * bytes, 8 * least_bytes) : 0;
   collect_at_bytes_ = std::max({least_bytes, 2 * bytes, bytes + allowance});
 }
 
