@@ -13,6 +13,7 @@
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/support/memory.hpp"
+#include "twill/support/spare_blocks.hpp"
 
 namespace twill::memory {
 
@@ -49,7 +50,6 @@ struct Orphans {
 struct Spares {
   std::array<FreeBlock*, 8 * 65> lists{};
   std::size_t bytes = 0;
-  bool thread_has_ended = false;
 
   void drop_all() noexcept {
     for (FreeBlock*& head : lists) {
@@ -64,7 +64,7 @@ inline constinit thread_local Spares spares;
 struct ThreadExit {
   ~ThreadExit() {
     spares.drop_all();
-    spares.thread_has_ended = true;
+    keeps_spares = false;
     Orphans& orphans = Orphans::instance();
     const std::lock_guard lock(orphans.mutex);
     for (std::size_t index = 0; index < pool.free_lists.size(); ++index) {
@@ -138,7 +138,7 @@ TWILL_DECL void* allocate_fresh(std::size_t bytes) {
 }
 
 TWILL_DECL void release_unpooled(void* block, std::size_t bytes) noexcept {
-  if (!pooling || spares.thread_has_ended || large_capacity(bytes) > limits::spare_block_bytes) return std::free(block);
+  if (!pooling || !keeps_spares || large_capacity(bytes) > limits::spare_block_bytes) return std::free(block);
   if (spares.bytes + large_capacity(bytes) > limits::spare_block_bytes) spares.drop_all();
   FreeBlock*& head = spares.lists[large_class(bytes)];
   head = new (block) FreeBlock{head};

@@ -8,6 +8,7 @@
 #include "twill/builtins/parcels/parcel.hpp"
 #include "twill/formats/binary.hpp"
 #include "twill/formats/save_file.hpp"
+#include "twill/support/spare_blocks.hpp"
 #include "twill/tensor/node.hpp"
 #include "twill/value/quantized_value.hpp"
 #include "twill/value/visit.hpp"
@@ -23,12 +24,18 @@ class DetachedElements {
   explicit DetachedElements(Tensor tensor) : tensor_(std::move(tensor)) { memory::pool.bytes_released += size(); }
   DetachedElements(const DetachedElements&) = delete;
   DetachedElements& operator=(const DetachedElements&) = delete;
-  ~DetachedElements() { memory::pool.bytes_released -= size(); }
+  ~DetachedElements() {
+    memory::pool.bytes_released -= size();
+    const bool kept_spares = std::exchange(memory::keeps_spares, memory::keeps_spares && home_ == &memory::pool);
+    tensor_ = {};
+    memory::keeps_spares = kept_spares;
+  }
 
  private:
   std::int64_t size() const { return std::ssize(element_bytes(tensor_)); }
 
   Tensor tensor_;
+  const memory::Pool* home_ = &memory::pool;
 };
 
 /// Makes the tensor one that leases its elements, copying them only if another tensor uses them too.
