@@ -60,6 +60,19 @@ SNIPPETS = [
         ],
     ),
     Snippet(
+        "a long match on integers is a binary search",
+        "fn f(n: I64) { match n { 8 => (), 7 => (), 6 => (), 5 => (), 4 => (), 3 => (), 2 => (), 1 => (), _ => () } }",
+        [
+            "IfKLessInt 4 i0 L10",
+            *["IfKLessInt 2 i0 L11", "IfEqualIntK i0 1 L9", "IfEqualIntK i0 2 L8", "Jump L1"],
+            *["Label L11", "IfEqualIntK i0 3 L7", "IfEqualIntK i0 4 L6", "Jump L1"],
+            *["Label L10", "IfKLessInt 6 i0 L12", "IfEqualIntK i0 5 L5", "IfEqualIntK i0 6 L4", "Jump L1"],
+            *["Label L12", "IfEqualIntK i0 7 L3", "IfEqualIntK i0 8 L2", "Jump L1"],
+            *(line for arm in range(2, 10) for line in [f"Label L{arm}", "Jump L0"]),
+            *["Label L1", "Label L0", "Load v1 k0", "Return v1!"],
+        ],
+    ),
+    Snippet(
         "constants are folded through variables",
         """let WIDTH: I64 = 4 * 8
         fn f() -> I64 = WIDTH * 2 + 1""",
