@@ -12,7 +12,7 @@ namespace twill {
 namespace detail {
 
 template <class T>
-[[gnu::flatten]] void free_object(Object* object) noexcept {
+void free_object(Object* object) noexcept {
   T* typed = static_cast<T*>(object);
   std::size_t bytes = sizeof(T);
   if constexpr (requires { typed->block_size(); }) bytes = typed->block_size();
