@@ -197,11 +197,11 @@ class Writer:
                 return f"let {name} = 0; while {name} < 3 {body}"
             case 9 if in_loop:
                 return f"if {self.expression('bool', 1)} {{ {self.random.choice(['break', 'continue'])} }}"
-            case _:
-                return self.filled(self.random.choice(STATEMENTS), 2)
+        return self.filled(self.random.choice(STATEMENTS), 2)
 
     def helper(self) -> str:
-        name, parameter, result = self.fresh(), *self.random.choices(list(ANNOTATIONS), k=2)
+        name = self.fresh()
+        parameter, result = self.random.choices(list(ANNOTATIONS), k=2)
         self.variables = [("given", parameter)]
         body = self.expression(result, 2)
         self.functions.append((name, parameter, result))

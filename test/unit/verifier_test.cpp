@@ -30,7 +30,7 @@ TEST_CASE("registers are used as their class allows") {
   check_refused(unit_with("Move v0 i1 @0" + done), "function 0: instruction 0: Move: register 1 is of the wrong class");
   check_refused(unit_with("Move f2 v0 @0" + done), "wrong class");
   check_refused(unit_with("AddFloat f2 f2 v0 @0" + done), "wrong class");
-  check_refused(unit_with("ToInt i1 v0! @0" + done), "no register");
+  check_refused(unit_with("ToInt i1! v0 @0" + done), "no register");
   check_refused(unit_with("Return v0 @0", "", "Int"), "returns another class");
   check_refused(unit_with("ReturnFloat f2 @0", "", "Int"), "returns another class");
 }

@@ -64,6 +64,7 @@ struct Setup {
 
 inline ChildProcess start(std::vector<std::string> words, const Setup& setup) {
   std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back((word = system_text(word)).data());
   argv.push_back(nullptr);
   pid_t id = 0;

@@ -121,6 +121,7 @@ inline std::optional<Value> outcome(Machine& machine, const Value& handle, bool 
 inline std::int64_t first_finished(Machine& machine, const std::vector<Value>& handles) {
   if (handles.empty()) fail("there are no tasks to wait for");
   std::vector<const Task*> tasks;
+  tasks.reserve(handles.size());
   for (const Value& handle : handles) tasks.push_back(&held_by<Task>(handle));
   auto first = tasks.begin();
   wait_for(machine, [&] {
