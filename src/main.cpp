@@ -1,12 +1,37 @@
 // The twill command. All that it does is written in twill, in std/tools/main.tw.
 
+#include <sys/mman.h>
+
+#include <cstdint>
 #include <cstdlib>
 
 #include "process.hpp"
 #include "twill/builtins/library.hpp"
 #include "twill/builtins/standard_library.hpp"
 
+namespace {
+
+/// A short program spends more time in the faults of its heap's first pages than in running. This moves the end of
+/// glibc's heap to the start of a huge page, which takes one fault. With another allocator it does no harm.
+void start_heap_on_huge_page() {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  static void* volatile block = nullptr;  // Or the compiler would drop the calls.
+
+  // Freeing a mapped block makes glibc take blocks up to that size from its heap, and keep them when they are freed.
+  block = std::malloc(3 * huge_page);
+  std::free(block);
+  block = std::malloc(2 * huge_page);
+  const auto start = reinterpret_cast<std::uintptr_t>(block);
+  if (start == 0) return;
+  const std::size_t gap = huge_page - start % huge_page;
+  madvise(static_cast<char*>(block) + gap, huge_page, MADV_HUGEPAGE);
+  block = std::realloc(block, gap);
+}
+
+}  // namespace
+
 int main(int count, char** words) {
+  start_heap_on_huge_page();
   twill::StdioConsole console;
   twill::Host host = twill::process_host(console, {words + 1, words + count});
   host.library = twill::standard_library();
