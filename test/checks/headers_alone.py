@@ -17,7 +17,9 @@ def compiler_command(build: Path) -> list[str]:
     """The command that compiles the driver, up to the options that name its files."""
     commands = json.loads((build / "compile_commands.json").read_text())
     words = shlex.split(next(each["command"] for each in commands if each["output"].startswith("twill.p/")))
-    return [word for word in words[: words.index("-MD")] if word != "ccache"]
+    command = [word for word in words[: words.index("-MD")] if word != "ccache"]
+    # native_tier.ipp, the one way into vm/jit/, turns this warning off around it.
+    return [*command, "-Wno-invalid-offsetof"]
 
 
 def compile_fault(command: list[str], build: Path, header: Path) -> str | None:
