@@ -1,7 +1,7 @@
 here = meson.current_source_dir()
 
-# `meson test --suite slow` runs the rest.
-add_test_setup('quick', exclude_suites: 'slow', is_default: true)
+# `meson test --suite slow` and `--suite release` run the rest.
+add_test_setup('quick', exclude_suites: ['slow', 'release'], is_default: true)
 
 subdir('unit')
 subdir('tools')
@@ -48,13 +48,15 @@ test(
   timeout: 1800,
 )
 
-foreach way : ['pkg_config', 'cmake', 'header_only', 'subproject', 'dist']
+# The ways that compile the whole library again do not fit in CI's half hour.
+ways = {'pkg_config': 'slow', 'cmake': 'slow', 'header_only': 'release', 'subproject': 'release', 'dist': 'release'}
+foreach way, suite : ways
   test(
     way,
     python,
     args: [here / 'package/consumers.py', way, meson.project_build_root()],
     depends: [twill, whole],
-    suite: 'slow',
+    suite: suite,
     timeout: 1800,
   )
 endforeach
