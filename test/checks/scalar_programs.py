@@ -38,7 +38,7 @@ LEAVES = {
     "any": ["unit", "1.5", '"any"'],
 }
 
-EXPRESSIONS = {
+EXPRESSIONS: dict[str, list[str]] = {
     "int": [
         "(<int> + <int>)",
         "(<int> * <int> % 1000003)",
