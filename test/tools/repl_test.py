@@ -4,6 +4,7 @@ import os
 import pty
 import select
 import signal
+import time
 import unittest
 
 from scratch import PATIENCE, TWILL, ScratchTest, hear_interrupts
@@ -73,6 +74,15 @@ class OnTerminal(ScratchTest):
         for text in expected:
             self.wait_for(text)
 
+    def cancel_line(self) -> None:
+        """libedit misses a signal that comes between its echo and its next read, so wait as a person would."""
+        for _ in range(10):
+            time.sleep(0.1)
+            os.write(self.terminal, CONTROL_C.encode())
+            if select.select([self.terminal], [], [], 2)[0]:
+                break
+        self.wait_for("twill> ")
+
     def leave(self) -> None:
         self.press(":q\r")
         self.assertEqual(os.waitpid(self.child, 0)[1], 0)
@@ -92,7 +102,7 @@ class OnTerminal(ScratchTest):
         self.open_repl()
         self.press("let model = { weights: 700, width: 11 }\r", "\n", "twill> ")
         self.press("abandoned", "abandoned")
-        self.press(CONTROL_C, "twill> ")
+        self.cancel_line()
         self.press("model.w\t", "weights  width", "twill> ")
         self.press("e\t + mode\t.wi\t\r", "711", "twill> ")
         self.press(f"100 - 1{LEFT}2\r", "79", "twill> ")
