@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "twill/module/opcodes.hpp"
+#include "twill/vm/machine.hpp"
 #include "twill/vm/unit.hpp"
 
 namespace twill::detail::parcels {
