@@ -73,6 +73,12 @@ struct Compiled {
   static const Family table;
 };
 
+// The tables are defined in other objects on purpose, which Clang takes for an oversight.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wundefined-var-template"
+#endif
+
 /// A family's loops for the instruction set in use. The loops themselves must not call this.
 template <class Family>
 const Family& table() {
@@ -84,5 +90,9 @@ const Family& table() {
   (std::make_index_sequence<compiled_isas.size()>());
   return *by_isa[static_cast<std::size_t>(current_isa())];
 }
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 }  // namespace twill::kernels
