@@ -16,8 +16,8 @@ inline constexpr std::size_t largest_pooled = 1024;
 /// Blocks above `largest_pooled` start on a cache line.
 inline constexpr std::size_t large_alignment = 64;
 
-/// Sanitizers see a block only if it comes from the system's allocator.
-#if defined(__SANITIZE_ADDRESS__) || defined(TWILL_SYSTEM_ALLOCATOR)
+/// Sanitizers see a block only if it comes from the system's allocator. A compiled library and its users must agree.
+#if defined(TWILL_SYSTEM_ALLOCATOR) || (defined(__SANITIZE_ADDRESS__) && !defined(TWILL_COMPILED))
 inline constexpr bool pooling = false;
 #else
 inline constexpr bool pooling = true;

@@ -41,9 +41,12 @@ class Collector {
     if (may_lead_back && stored.object()->kind >= Kind::Arr) suspect(holder);
   }
 
-  TWILL_DECL void collect();
+  /// Frees the garbage, and gives the number of containers that it had to look at.
+  TWILL_DECL std::size_t collect();
 
  private:
+  friend TWILL_DECL void collect_under_stress();
+
   static constexpr std::size_t least_suspects = 4096;
   static constexpr std::int64_t least_bytes = std::int64_t{96} << 20;
 
@@ -55,6 +58,7 @@ class Collector {
   std::vector<Object*> suspects_;
   std::size_t prune_at_suspects_ = least_suspects;
   std::int64_t collect_at_bytes_ = least_bytes;
+  std::size_t stress_rests_ = 0;  ///< allocations until `collect_under_stress` acts again
 };
 
 }  // namespace twill

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdlib>
+#include <string_view>
 #include <vector>
 
 #include "twill/value/collector.hpp"
@@ -140,9 +142,8 @@ TWILL_DECL Collector::~Collector() {
 
 TWILL_DECL void Collector::suspect(Object& holder) {
   if (current_ == nullptr) return;
-#ifdef TWILL_COLLECT_ALWAYS
-  current_->collect();
-#endif
+  if constexpr (!memory::pooling) collect_under_stress();
+
   // Garbage takes memory, so waiting until that has doubled bounds both the waste and the work.
   if (memory::pool.live_bytes() >= current_->collect_at_bytes_) {
     current_->collect();
@@ -163,9 +164,10 @@ TWILL_DECL void Collector::forget_dead() {
   collect_at_bytes_ = std::min(collect_at_bytes_, std::max(least_bytes, 4 * memory::pool.live_bytes()));
 }
 
-TWILL_DECL void Collector::collect() {
+TWILL_DECL std::size_t Collector::collect() {
   forget_dead();
   std::vector<Object*> objects = detail::reachable_from(suspects_, Object::visited);
+  const std::size_t examined = objects.size();
   detail::reachable_from(detail::held_from_outside(objects), Object::alive);
   std::erase_if(objects, [](Object* object) {
     const bool alive = (object->flags & Object::alive) != 0;
@@ -183,6 +185,24 @@ TWILL_DECL void Collector::collect() {
   const std::int64_t bytes = memory::pool.live_bytes();
   const std::int64_t allowance = bytes > bytes_before / 8 * 7 ? std::min(3 * bytes, 8 * least_bytes) : 0;
   collect_at_bytes_ = std::max({least_bytes, 2 * bytes, bytes + allowance});
+  return examined;
+}
+
+TWILL_DECL void collect_under_stress() {
+  static const bool is_wanted = [] {
+    const char* setting = std::getenv("TWILL_COLLECT");
+    return setting != nullptr && std::string_view(setting) == "always";
+  }();
+  Collector* collector = Collector::current_;
+  if (!is_wanted || collector == nullptr || collector->suspects_.empty()) return;
+
+  // A large heap earns a rest in proportion, or the time would be quadratic.
+  constexpr std::size_t containers_per_rest = 32;
+  if (collector->stress_rests_ > 0) {
+    --collector->stress_rests_;
+  } else {
+    collector->stress_rests_ = collector->collect() / containers_per_rest;
+  }
 }
 
 }  // namespace twill

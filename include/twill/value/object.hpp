@@ -92,9 +92,13 @@ class Ref {
   T* object_ = nullptr;
 };
 
+/// Collects cycles if TWILL_COLLECT=always asks for that. Only a build for a sanitizer calls it.
+TWILL_DECL void collect_under_stress();
+
 /// Makes an object followed by `extra` bytes of its own.
 template <class T, class... Arguments>
 TWILL_INLINE Ref<T> make_object(std::size_t extra, Arguments&&... arguments) {
+  if constexpr (!memory::pooling) collect_under_stress();
   return Ref<T>::adopt(new (memory::allocate(sizeof(T) + extra)) T(std::forward<Arguments>(arguments)...));
 }
 
