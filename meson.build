@@ -14,14 +14,15 @@ python = find_program('python3')
 arithmetic_args = ['-ffp-contract=off', '-fno-math-errno']
 add_project_arguments(arithmetic_args, language: 'cpp')
 
-if get_option('fuzzers')
-  add_project_arguments('-fsanitize=fuzzer-no-link', '-DTWILL_COVERAGE', language: 'cpp')
+# Sanitizers see a block only if it comes from the system's allocator.
+sanitized = get_option('b_sanitize').contains('address')
+if sanitized
+  add_project_arguments('-DTWILL_SYSTEM_ALLOCATOR', '-fno-sanitize-recover=all', '-g1', language: 'cpp')
 endif
 
-# Sanitizers see a block only if it comes from the system's allocator.
-if get_option('b_sanitize').contains('address')
-  add_project_arguments('-DTWILL_SYSTEM_ALLOCATOR', language: 'cpp')
-endif
+# What guides a fuzzer: the paths through the readers of files, and through the front end's bytecode.
+path_coverage = get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []
+bytecode_coverage = get_option('fuzzers') ? ['-DTWILL_COVERAGE'] : []
 
 isas = host_machine.cpu_family() == 'aarch64' ? ['neon'] : []
 foreach isa : host_machine.cpu_family() == 'x86_64' ? ['sse2', 'avx2', 'avx512'] : []

@@ -36,6 +36,10 @@ int main(int count, char** words) {
   twill::Host host = twill::process_host(console, {words + 1, words + count});
   host.library = twill::standard_library();
   twill::Machine machine(std::move(host));
-  // Unlike `return`, this leaves the machine for the system to reclaim, which is faster.
-  std::exit(twill::exit_status(console, [&] { return twill::run_main(machine, machine.unit(twill::command_unit)); }));
+  const int status =
+      twill::exit_status(console, [&] { return twill::run_main(machine, machine.unit(twill::command_unit)); });
+
+  // Leaving the machine for the system to reclaim is faster, but a sanitizer must see what freeing it leaves behind.
+  if (twill::memory::pooling) std::exit(status);
+  return status;
 }

@@ -12,29 +12,28 @@ core_sources = files(
   'builtins/tensors.cpp',
   'builtins/products.cpp',
   'value.cpp',
-  'module.cpp',
-  'module_files.cpp',
-  'vm.cpp',
   'builtins/library.cpp',
   'builtins/module_files.cpp',
   'builtins/byte_scans.cpp',
   'builtins/front_end.cpp',
   'builtins/general.cpp',
   'builtins/system.cpp',
-  'builtins/data.cpp',
   'builtins/tasks.cpp',
-  'formats.cpp',
-  'tables.cpp',
 )
 
-# A fuzzer follows the bytecode instead of the interpreter's own code.
-uncovered = get_option('fuzzers') ? ['-fno-sanitize=fuzzer-no-link', '-fno-sanitize-address-use-after-scope'] : []
+# The areas that read modules, save files and tables.
+reader_sources = files('module.cpp', 'module_files.cpp', 'vm.cpp', 'formats.cpp', 'tables.cpp', 'builtins/data.cpp')
+readers = static_library('twill-readers', reader_sources, cpp_args: path_coverage, dependencies: headers_dep)
+
+# Tracking the scope of each variable across computed gotos takes the compiler minutes.
+interpreter_args = sanitized ? ['-fno-sanitize-address-use-after-scope'] : []
 
 # Each handler must keep its own jump to the next, for the branch predictor to tell them apart.
+interpreter_args += cpp.get_supported_arguments('-fno-gcse', '-fno-crossjumping', '-fno-tree-vectorize', '-fcf-protection=none')
 interpreter = static_library(
   'twill-interpreter',
   'interpreter.cpp',
-  cpp_args: uncovered + cpp.get_supported_arguments('-fno-gcse', '-fno-crossjumping', '-fno-tree-vectorize', '-fcf-protection=none'),
+  cpp_args: bytecode_coverage + interpreter_args,
   dependencies: headers_dep,
 )
 
@@ -54,7 +53,7 @@ tool_builtins = static_library(
   dependencies: [headers_dep, libedit.partial_dependency(compile_args: true)],
 )
 
-core = static_library('twill-core', core_sources, kernel_objects, link_whole: [interpreter, native_tier, tool_builtins], dependencies: headers_dep)
+core = static_library('twill-core', core_sources, kernel_objects, link_whole: [readers, interpreter, native_tier, tool_builtins], dependencies: headers_dep)
 core_dep = declare_dependency(link_with: core, dependencies: headers_dep)
 
 stage0 = executable('twill-stage0', 'stage0/main.cpp', dependencies: core_dep, override_options: ['optimization=1'])

@@ -1,7 +1,7 @@
 here = meson.current_source_dir()
 
 # `meson test --suite slow` and `--suite release` run the rest.
-add_test_setup('quick', exclude_suites: ['slow', 'release'], is_default: true)
+add_test_setup('quick', exclude_suites: ['slow', 'release', 'stress'], is_default: true)
 
 subdir('unit')
 subdir('tools')
@@ -22,6 +22,12 @@ foreach setting : ['TWILL_JIT=0', 'TWILL_JIT=always']
 endforeach
 
 test('twill', twill, args: ['test', here / 'twill'], suite: 'twill', timeout: 600)
+
+# A reference that is not counted shows as a use after free.
+if sanitized
+  test('collect_always', python, args: [conformance, '--env', 'TWILL_COLLECT=always'], suite: 'stress', timeout: 600)
+  test('collect_always_twill', twill, args: ['test', here / 'twill'], env: 'TWILL_COLLECT=always', suite: 'stress', timeout: 600)
+endif
 
 checks = {
   'layers': [],

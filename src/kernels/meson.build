@@ -28,9 +28,6 @@ endif
 objcopy = find_program('objcopy', 'llvm-objcopy', required: isas != ['neon'])
 localise = ['--remove-section=.group', '--wildcard', '--keep-global-symbol=_ZN5twill7kernels8Compiled*5tableE']
 
-# No fuzzer aims at the vector loops, and instrumenting them would double the time of that build.
-uninstrumented = get_option('fuzzers') ? ['-fno-sanitize=all'] : []
-
 kernel_objects = []
 no_unique_symbols = cpp.get_supported_arguments('-fno-gnu-unique')
 foreach isa : isas
@@ -41,7 +38,7 @@ foreach isa : isas
     compiled = static_library(
       stem,
       family + '.cpp',
-      cpp_args: isa_flags[isa] + own_flags + uninstrumented + cpp.get_supported_arguments('-fno-gnu-unique'),
+      cpp_args: isa_flags[isa] + own_flags + no_unique_symbols,
       dependencies: headers_dep,
       build_by_default: false,
     )

@@ -1,1 +1,1 @@
-executable('twill-fuzz', 'main.cpp', link_args: '-fsanitize=fuzzer', dependencies: twill_dep)
+executable('twill-fuzz', 'main.cpp', cpp_args: path_coverage, link_args: '-fsanitize=fuzzer', dependencies: twill_dep)
