@@ -121,7 +121,8 @@ enum class Operand : std::uint8_t {
   ROW(QuoFloat,       on_floats<Operator::Quotient>,  "F[a] := F[b] // F[c]", FloatOut, FloatIn, FloatIn) \
   ROW(RemFloat,       on_floats<Operator::Remainder>, "F[a] := F[b] % F[c]", FloatOut, FloatIn, FloatIn) \
   ROW(PowFloat,       on_floats<Operator::Power>,     "F[a] := F[b] ^ F[c]", FloatOut, FloatIn, FloatIn) \
-  ROW(MulAddFloat,    multiply_add,   "F[a] := F[b] * F[c] + F[d], rounded twice", FloatOut, FloatIn, FloatIn, FloatIn) \
+  ROW(MulAddFloat,    multiply_add,   "F[a] := F[b] * F[c] + F[d], rounded twice", \
+                      FloatOut, FloatIn, FloatIn, FloatIn) \
   ROW(NegFloat,       negate_float,   "F[a] := -F[b]", FloatOut, FloatIn) \
   ROW(SqrtFloat,      sqrt_float,     "F[a] := sqrt(F[b])", FloatOut, FloatIn) \
   ROW(MathFloat,      math_float,     "F[a] := builtin b(F[c]), which gives a number", FloatOut, Builtin, FloatIn) \
@@ -148,13 +149,19 @@ enum class Operand : std::uint8_t {
   ROW(IfAbsent,       if_absent,      "if (V[a] is absent) == b, go to c", ValueIn, Sense, Target) \
   ROW(IfEqual,        if_equal,       "if (V[a] == V[b]) == c, go to d", ValueIn, ValueIn, Sense, Target) \
   ROW(IfEqualK,       if_equal,       "if (V[a] == constant b) == c, go to d", ValueIn, Constant, Sense, Target) \
-  ROW(IfLess,         if_order<Operator::Less>,         "if (V[a] < V[b]) == c, go to d", ValueIn, ValueIn, Sense, Target) \
-  ROW(IfLessEq,       if_order<Operator::LessEqual>,    "if (V[a] <= V[b]) == c, go to d", ValueIn, ValueIn, Sense, Target) \
-  ROW(IfGreater,      if_order<Operator::Greater>,      "if (V[a] > V[b]) == c, go to d", ValueIn, ValueIn, Sense, Target) \
-  ROW(IfGreaterEq,    if_order<Operator::GreaterEqual>, "if (V[a] >= V[b]) == c, go to d", ValueIn, ValueIn, Sense, Target) \
-  ROW(IfEqualFloat,   if_floats<std::equal_to<>>,   "if (F[a] == F[b]) == c, go to d", FloatIn, FloatIn, Sense, Target) \
+  ROW(IfLess,         if_order<Operator::Less>,         "if (V[a] < V[b]) == c, go to d", \
+                      ValueIn, ValueIn, Sense, Target) \
+  ROW(IfLessEq,       if_order<Operator::LessEqual>,    "if (V[a] <= V[b]) == c, go to d", \
+                      ValueIn, ValueIn, Sense, Target) \
+  ROW(IfGreater,      if_order<Operator::Greater>,      "if (V[a] > V[b]) == c, go to d", \
+                      ValueIn, ValueIn, Sense, Target) \
+  ROW(IfGreaterEq,    if_order<Operator::GreaterEqual>, "if (V[a] >= V[b]) == c, go to d", \
+                      ValueIn, ValueIn, Sense, Target) \
+  ROW(IfEqualFloat,   if_floats<std::equal_to<>>,   "if (F[a] == F[b]) == c, go to d", \
+                      FloatIn, FloatIn, Sense, Target) \
   ROW(IfLessFloat,    if_floats<std::less<>>,       "if (F[a] < F[b]) == c, go to d", FloatIn, FloatIn, Sense, Target) \
-  ROW(IfLessEqFloat,  if_floats<std::less_equal<>>, "if (F[a] <= F[b]) == c, go to d", FloatIn, FloatIn, Sense, Target) \
+  ROW(IfLessEqFloat,  if_floats<std::less_equal<>>, "if (F[a] <= F[b]) == c, go to d", \
+                      FloatIn, FloatIn, Sense, Target) \
   ROW(IfEqualInt,     if_ints<std::equal_to<>>,     "if I[a] == I[b], go to c", IntIn, IntIn, Target) \
   ROW(IfEqualIntK,    if_ints<std::equal_to<>>,     "if I[a] == b, go to c", IntIn, IntK, Target) \
   ROW(IfUnequalInt,   if_ints<std::not_equal_to<>>, "if I[a] != I[b], go to c", IntIn, IntIn, Target) \
@@ -173,8 +180,10 @@ enum class Operand : std::uint8_t {
   ROW(NextInt,        next_number,    "I[a] += 1; if I[a] < I[b], go to c", IntBoth, IntIn, Target) \
   ROW(NextFloat,      next_number,    "F[a] += 1; if F[a] < F[b], go to c", FloatBoth, FloatIn, Target) \
   ROW(RangeCount,     range_count,    "I[a] := len(range(I[b], I[c], I[d]))", IntOut, IntIn, IntIn, IntIn) \
-  ROW(Iterate,        iterate,        "V[a] := what a loop over V[c] visits; I[b] := its length", ValueOut, IntOut, Taken) \
-  ROW(NextItem,       next_item,      "if I[c] < I[d], V[a] := V[b][I[c]++] and go to e", ValueOut, ValueIn, IntBoth, IntIn, Target) \
+  ROW(Iterate,        iterate,        "V[a] := what a loop over V[c] visits; I[b] := its length", \
+                      ValueOut, IntOut, Taken) \
+  ROW(NextItem,       next_item,      "if I[c] < I[d], V[a] := V[b][I[c]++] and go to e", \
+                      ValueOut, ValueIn, IntBoth, IntIn, Target) \
   ROW(NextItemInt,    next_item,      "likewise into I[a]", IntOut, ValueIn, IntBoth, IntIn, Target) \
   ROW(NextItemFloat,  next_item,      "likewise into F[a]", FloatOut, ValueIn, IntBoth, IntIn, Target) \
   \
@@ -199,7 +208,8 @@ enum class Operand : std::uint8_t {
   ROW(GetItemFloat,   get_item,       "F[a] := V[b][I[c] + d]", FloatOut, ValueIn, IntIn, Small) \
   ROW(GetItemBool,    get_item,       "B[a] := V[b][I[c] + d]", BoolOut, ValueIn, IntIn, Small) \
   ROW(GetByte,        get_byte,       "I[a] := V[b][I[c] + d], of a Str or Bytes", IntOut, ValueIn, IntIn, Small) \
-  ROW(FindKey,        find_key,       "V[a] := the value of key V[c] in Dict V[b], or absent", ValueOut, ValueIn, ValueIn) \
+  ROW(FindKey,        find_key,       "V[a] := the value of key V[c] in Dict V[b], or absent", \
+                      ValueOut, ValueIn, ValueIn) \
   ROW(SetKey,         set_key,        "dict_set(V[a], V[b], V[c])", ValueIn, ValueIn, Taken) \
   ROW(Store,          store_value,    "V[a][V[b]] := V[c]", ValueIn, ValueIn, Taken) \
   ROW(StoreDeep,      store_deep,     "V[a][c0][c1]... := V[b]", ValueIn, Taken, Values) \
@@ -215,7 +225,8 @@ enum class Operand : std::uint8_t {
   ROW(PushByte,       push_byte,      "bytes_push(V[a], I[b])", ValueIn, IntIn) \
   ROW(Pop,            pop_item,       "V[a] := pop(V[b])", ValueOut, ValueIn) \
   ROW(PopInt,         pop_item,       "I[a] := pop(V[b])", IntOut, ValueIn) \
-  ROW(Slice,          slice,          "V[a] := V[b][V[c]:V[d]]; a bound may be absent", ValueOut, ValueIn, ValueIn, ValueIn) \
+  ROW(Slice,          slice,          "V[a] := V[b][V[c]:V[d]]; a bound may be absent", \
+                      ValueOut, ValueIn, ValueIn, ValueIn) \
   ROW(SliceInt,       slice,          "V[a] := V[b][I[c]:I[d]]", ValueOut, ValueIn, IntIn, IntIn) \
   ROW(Length,         length,         "I[a] := len(V[b])", IntOut, ValueIn) \
   \
@@ -236,7 +247,8 @@ enum class Operand : std::uint8_t {
   \
   ROW(Call,           call_function,  "a := function b(c...)", Result, Callee, Arguments) \
   ROW(CallValue,      call_value,     "V[a] := V[b](c...)", ValueOut, ValueIn, Values) \
-  ROW(CallNamed,      call_named,     "V[a] := V[b](d...), the last ones named by layout c", ValueOut, ValueIn, Layout, Values) \
+  ROW(CallNamed,      call_named,     "V[a] := V[b](d...), the last ones named by layout c", \
+                      ValueOut, ValueIn, Layout, Values) \
   ROW(CallBuiltin,    call_builtin,   "V[a] := builtin b(c...)", ValueOut, Builtin, Values) \
   ROW(Return,         return_value,   "return V[a]", Taken) \
   ROW(ReturnInt,      return_raw,     "return I[a]", IntIn) \
@@ -247,7 +259,8 @@ enum class Operand : std::uint8_t {
   ROW(ClearRaw,       clear_raw,      "zero the slots from a up to b", Small, Small) \
   ROW(Tick,           tick,           "spend one step of the budget") \
   ROW(TrapNan,        trap_nan,       "fail if V[a] is NaN", ValueIn) \
-  ROW(Warm,           warm,           "count a call or a turn of a loop, and go on in native code if there is some", Small) \
+  ROW(Warm,           warm,           "count a call or a turn of a loop, and go on in native code if there is some", \
+                      Small) \
   ROW(Observe,        nothing,        "stands in for another opcode while the native tier watches its operands") \
   ROW(Halt,           nothing,        "return to C++")
 
