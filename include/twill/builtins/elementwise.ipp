@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/tensor_converter.hpp"
@@ -63,14 +64,24 @@ constexpr bool is_named(const Builtin& row) {
 /// A Bool for a scalar, as a comparison gives.
 inline Value is_nan(const Tensor& x) { return truth_value(isnan(x)); }
 
+/// What the checkers know of a builtin: whether it is an entry's, and if so whether its result is never an integer.
+inline std::optional<bool> gives_reals(std::string_view name) {
+  static constexpr auto results = ops::tabulate([]<class Op>(Op) { return Op::result; });
+  const auto* found = std::ranges::find(entry_rows, name, &Builtin::name);
+  if (found == entry_rows.end()) return std::nullopt;
+  return results[static_cast<std::size_t>(found - entry_rows.begin())] == ops::Result::real;
+}
+
 }  // namespace detail::elementwise_family
 
 TWILL_DECL Family elementwise_builtins() {
   using namespace detail::elementwise_family;
   static constexpr auto rows = [] {
-    std::array<Builtin, 1 + std::ranges::count_if(entry_rows, is_named)> named{
-        builtin<is_nan>("fn isnan(x: Tensor) -> Any")};
-    std::ranges::copy_if(entry_rows, named.begin() + 1, is_named);
+    std::array<Builtin, 2 + std::ranges::count_if(entry_rows, is_named)> named{
+        builtin<is_nan>("fn isnan(x: Tensor) -> Any"),
+        builtin<gives_reals>("fn __elementwise_gives_reals(name: Str) -> Opt[Bool]"),
+    };
+    std::ranges::copy_if(entry_rows, named.begin() + 2, is_named);
     return named;
   }();
   return rows;

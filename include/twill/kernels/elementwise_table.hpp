@@ -8,7 +8,6 @@
 #pragma once
 
 #include <array>
-#include <boost/hana/length.hpp>
 #include <boost/hana/tuple.hpp>
 #include <boost/hana/type.hpp>
 #include <boost/hana/unpack.hpp>
@@ -17,6 +16,7 @@
 #include <numbers>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include "twill/kernels/scalar_math.hpp"
 #include "twill/support/config.hpp"
@@ -65,7 +65,19 @@ TWILL_INLINE T of(const T& first, const Rest&... rest) {
   return Math<T>::template of<Op>(first, rest...);
 }
 
+/// The entry at a position of the table.
+template <int position>
+struct Listed;
+
+constexpr int counter_at_start = __COUNTER__ + 1;
+
 // clang-format off
+
+/// Stands for `struct Name`, and gives it the next position.
+#define TWILL_ENTRY(Name) \
+  struct Name; \
+  template <> struct Listed<__COUNTER__ - counter_at_start> : std::type_identity<Name> {}; \
+  struct Name
 
 /// A function of numbers, batches or tensors, which a loop must inline.
 #define TWILL_GENERIC template <class T> TWILL_INLINE static T
@@ -75,58 +87,58 @@ TWILL_INLINE T of(const T& first, const Rest&... rest) {
 template <class T, class Condition>
 TWILL_INLINE T one_if(const Condition& condition) { return Math<T>::select(condition, T(1), T(0)); }
 
-struct Greater : Entry<2> {
+TWILL_ENTRY(Greater) : Entry<2> {
   static constexpr std::string_view name = "greater";
   TWILL_GENERIC value(T a, T b) { return one_if<T>(a > b); }
 };
 
-struct Less : Entry<2> {
+TWILL_ENTRY(Less) : Entry<2> {
   static constexpr std::string_view name = "less";
   TWILL_GENERIC value(T a, T b) { return one_if<T>(a < b); }
 };
 
-struct GreaterEqual : Entry<2> {
+TWILL_ENTRY(GreaterEqual) : Entry<2> {
   static constexpr std::string_view name = "greater_equal";
   TWILL_GENERIC value(T a, T b) { return one_if<T>(a >= b); }
 };
 
-struct LessEqual : Entry<2> {
+TWILL_ENTRY(LessEqual) : Entry<2> {
   static constexpr std::string_view name = "less_equal";
   TWILL_GENERIC value(T a, T b) { return one_if<T>(a <= b); }
 };
 
-struct Equal : Entry<2> {
+TWILL_ENTRY(Equal) : Entry<2> {
   static constexpr std::string_view name = "equal";
   TWILL_GENERIC value(T a, T b) { return one_if<T>(a == b); }
 };
 
 /// Whether `x` could be what gave this maximum or minimum.
-struct Attains : Entry<2> {
+TWILL_ENTRY(Attains) : Entry<2> {
   static constexpr std::string_view name = "(attains)";
   TWILL_GENERIC value(T x, T extreme) { return one_if<T>(x == extreme || Math<T>::is_nan(x)); }
 };
 
-struct Sign : Entry<1> {
+TWILL_ENTRY(Sign) : Entry<1> {
   static constexpr std::string_view name = "sign";
   TWILL_GENERIC value(T x) { return Math<T>::select(x > T(0), T(1), Math<T>::select(x < T(0), T(-1), x)); }
 };
 
-struct Floor : Entry<1> {
+TWILL_ENTRY(Floor) : Entry<1> {
   static constexpr std::string_view name = "floor";
   TWILL_GENERIC value(T x) { return Math<T>::floor(x); }
 };
 
-struct Ceil : Entry<1> {
+TWILL_ENTRY(Ceil) : Entry<1> {
   static constexpr std::string_view name = "ceil";
   TWILL_GENERIC value(T x) { return Math<T>::ceil(x); }
 };
 
-struct Truncate : Entry<1> {
+TWILL_ENTRY(Truncate) : Entry<1> {
   static constexpr std::string_view name = "(truncate)";
   TWILL_GENERIC value(T x) { return Math<T>::trunc(x); }
 };
 
-struct Round : Entry<1, 2> {
+TWILL_ENTRY(Round) : Entry<1, 2> {
   static constexpr std::string_view name = "round";
   TWILL_GENERIC value(T x) {
     const T whole = Math<T>::trunc(x);
@@ -136,7 +148,7 @@ struct Round : Entry<1, 2> {
 
 // Selection. What is not chosen gets no derivative, even of an infinite `g`.
 
-struct Where : Entry<3, 1, Result::branches> {
+TWILL_ENTRY(Where) : Entry<3, 1, Result::branches> {
   static constexpr std::string_view name = "where";
   TWILL_GENERIC value(T c, T a, T b) { return Math<T>::select(c == T(0), b, a); }
   TWILL_GENERIC derivative(Second, T g, T c, Unused, Unused, Unused) { return of<Where>(c, g, T(0)); }
@@ -151,17 +163,17 @@ struct Extreme : Entry<2> {
   TWILL_GENERIC derivative(Second, T g, T a, Unused, T y) { return unless(of<Attains>(a, y), g); }
 };
 
-struct Maximum : Extreme {
+TWILL_ENTRY(Maximum) : Extreme {
   static constexpr std::string_view name = "maximum";
   TWILL_GENERIC value(T a, T b) { return Math<T>::select(a >= b || Math<T>::is_nan(a), a, b); }
 };
 
-struct Minimum : Extreme {
+TWILL_ENTRY(Minimum) : Extreme {
   static constexpr std::string_view name = "minimum";
   TWILL_GENERIC value(T a, T b) { return Math<T>::select(a <= b || Math<T>::is_nan(a), a, b); }
 };
 
-struct Clip : Entry<3, 2, Result::first> {
+TWILL_ENTRY(Clip) : Entry<3, 2, Result::first> {
   static constexpr std::string_view name = "clip";
   TWILL_GENERIC value(T x, T lo, T hi) { return of<Minimum>(of<Maximum>(x, lo), hi); }
   TWILL_GENERIC inside(T x, T lo, T hi) { return of<Less>(lo, x) * of<Less>(x, hi); }
@@ -173,7 +185,7 @@ struct Clip : Entry<3, 2, Result::first> {
   }
 };
 
-struct Relu : Entry<1> {
+TWILL_ENTRY(Relu) : Entry<1> {
   static constexpr std::string_view name = "relu";
   TWILL_GENERIC value(T x) { return Math<T>::select(x <= T(0), T(0), x); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return only_if(of<Greater>(y, T(0)), g); }
@@ -182,7 +194,7 @@ struct Relu : Entry<1> {
 // The products in which zero wins, even against an infinity or a NaN.
 
 /// Zero where either factor is.
-struct Vanishing : Entry<2> {
+TWILL_ENTRY(Vanishing) : Entry<2> {
   static constexpr std::string_view name = "(vanishing)";
   TWILL_GENERIC value(T a, T b) { return Math<T>::select(a == T(0) || b == T(0), T(0), a * b); }
   TWILL_GENERIC derivative(First, T g, Unused, T b, Unused) { return of<Vanishing>(g, b); }
@@ -190,7 +202,7 @@ struct Vanishing : Entry<2> {
 };
 
 /// Zero where the first factor is: a tangent or cotangent times a local derivative.
-struct Scaled : Entry<2> {
+TWILL_ENTRY(Scaled) : Entry<2> {
   static constexpr std::string_view name = "(scaled)";
   TWILL_GENERIC value(T g, T slope) { return Math<T>::select(g == T(0), T(0), g * slope); }
   TWILL_GENERIC derivative(First, T g, Unused, T slope, Unused) { return of<Scaled>(g, slope); }
@@ -201,27 +213,27 @@ template <class T> TWILL_INLINE T scaled(const T& g, const T& slope) { return of
 
 // Arithmetic.
 
-struct Add : Entry<2> {
+TWILL_ENTRY(Add) : Entry<2> {
   static constexpr std::string_view name = "+";
   TWILL_GENERIC value(T a, T b) { return a + b; }
   TWILL_GENERIC derivative(First, T g, Unused, Unused, Unused) { return g; }
   TWILL_GENERIC derivative(Second, T g, Unused, Unused, Unused) { return g; }
 };
 
-struct Subtract : Entry<2> {
+TWILL_ENTRY(Subtract) : Entry<2> {
   static constexpr std::string_view name = "-";
   TWILL_GENERIC value(T a, T b) { return a - b; }
   TWILL_GENERIC derivative(First, T g, Unused, Unused, Unused) { return g; }
   TWILL_GENERIC derivative(Second, T g, Unused, Unused, Unused) { return -g; }
 };
 
-struct Negate : Entry<1> {
+TWILL_ENTRY(Negate) : Entry<1> {
   static constexpr std::string_view name = "unary -";
   TWILL_GENERIC value(T x) { return x * T(-1); }
   TWILL_GENERIC derivative(First, T g, Unused, Unused) { return -g; }
 };
 
-struct Multiply : Entry<2> {
+TWILL_ENTRY(Multiply) : Entry<2> {
   static constexpr std::string_view name = "*";
   TWILL_GENERIC value(T a, T b) { return a * b; }
   TWILL_GENERIC derivative(First, T g, Unused, T b, Unused) { return scaled(g, b); }
@@ -229,33 +241,33 @@ struct Multiply : Entry<2> {
 };
 
 /// The derivatives divide only as often as the divisor has elements, which is seldom when it is broadcast.
-struct Divide : Entry<2, 4> {
+TWILL_ENTRY(Divide) : Entry<2, 4> {
   static constexpr std::string_view name = "/";
   TWILL_GENERIC value(T a, T b) { return a / b; }
   TWILL_GENERIC derivative(First, T g, Unused, T b, Unused) { return scaled(g, T(1) / b); }
   TWILL_GENERIC derivative(Second, T g, Unused, T b, T y) { return scaled(g, y * (T(-1) / b)); }
 };
 
-struct Modulo : Entry<2, 5> {
+TWILL_ENTRY(Modulo) : Entry<2, 5> {
   static constexpr std::string_view name = "%";
   TWILL_GENERIC value(T a, T b) { return a - Math<T>::floor(a / b) * b; }
   TWILL_GENERIC derivative(First, T g, Unused, Unused, Unused) { return g; }
   TWILL_GENERIC derivative(Second, T g, T a, T b, Unused) { return scaled(g, -of<Floor>(a / b)); }
 };
 
-struct Square : Entry<1> {
+TWILL_ENTRY(Square) : Entry<1> {
   static constexpr std::string_view name = "square";
   TWILL_GENERIC value(T x) { return x * x; }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, x + x); }
 };
 
-struct Abs : Entry<1> {
+TWILL_ENTRY(Abs) : Entry<1> {
   static constexpr std::string_view name = "abs";
   TWILL_GENERIC value(T x) { return Math<T>::abs(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return of<Vanishing>(g, of<Sign>(x)); }
 };
 
-struct Sqrt : Entry<1, 7, Result::real> {
+TWILL_ENTRY(Sqrt) : Entry<1, 7, Result::real> {
   static constexpr std::string_view name = "sqrt";
   TWILL_GENERIC value(T x) { return Math<T>::sqrt(x); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(0.5) / y); }
@@ -263,44 +275,44 @@ struct Sqrt : Entry<1, 7, Result::real> {
 
 // Exponentials and logarithms.
 
-struct Exp : Elementary {
+TWILL_ENTRY(Exp) : Elementary {
   static constexpr std::string_view name = "exp";
   TWILL_GENERIC value(T x) { return Math<T>::exp(x); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, y); }
 };
 
-struct Expm1 : Elementary {
+TWILL_ENTRY(Expm1) : Elementary {
   static constexpr std::string_view name = "expm1";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::expm1(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Exp>(x)); }
 };
 
-struct Log : Elementary {
+TWILL_ENTRY(Log) : Elementary {
   static constexpr std::string_view name = "log";
   TWILL_GENERIC value(T x) { return Math<T>::log(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / x); }
 };
 
-struct Log1p : Elementary {
+TWILL_ENTRY(Log1p) : Elementary {
   static constexpr std::string_view name = "log1p";
   TWILL_GENERIC value(T x) { return Math<T>::log1p(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x)); }
 };
 
-struct Log2 : FromLibrary {
+TWILL_ENTRY(Log2) : FromLibrary {
   static constexpr std::string_view name = "log2";
   static double value(double x) { return std::log2(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log2e) / x); }
 };
 
-struct Log10 : FromLibrary {
+TWILL_ENTRY(Log10) : FromLibrary {
   static constexpr std::string_view name = "log10";
   static double value(double x) { return std::log10(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log10e) / x); }
 };
 
-struct Power : Entry<2, 40, Result::power> {
+TWILL_ENTRY(Power) : Entry<2, 40, Result::power> {
   static constexpr std::string_view name = "pow";
   TWILL_GENERIC value(T a, T b) { return Math<T>::pow(a, b); }
   TWILL_GENERIC derivative(First, T g, T a, T b, Unused) {
@@ -311,13 +323,13 @@ struct Power : Entry<2, 40, Result::power> {
   }
 };
 
-struct Sigmoid : Elementary {
+TWILL_ENTRY(Sigmoid) : Elementary {
   static constexpr std::string_view name = "sigmoid";
   TWILL_GENERIC value(T x) { return T(1) / (T(1) + Math<T>::exp(-x)); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, y * (T(1) - y)); }
 };
 
-struct Tanh : Elementary {
+TWILL_ENTRY(Tanh) : Elementary {
   static constexpr std::string_view name = "tanh";
   TWILL_GENERIC value(T x) { return Math<T>::tanh(x); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(1) - y * y); }
@@ -325,14 +337,14 @@ struct Tanh : Elementary {
 
 struct Cosh;
 
-struct Sinh : Entry<1, 25, Result::real> {
+TWILL_ENTRY(Sinh) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "sinh";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::sinh(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Cosh>(x)); }
 };
 
-struct Cosh : Entry<1, 25, Result::real> {
+TWILL_ENTRY(Cosh) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "cosh";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::cosh(x); }
@@ -343,21 +355,21 @@ struct Cosh : Entry<1, 25, Result::real> {
 
 struct Cos;
 
-struct Sin : Elementary {
+TWILL_ENTRY(Sin) : Elementary {
   static constexpr std::string_view name = "sin";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::sin(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, of<Cos>(x)); }
 };
 
-struct Cos : Elementary {
+TWILL_ENTRY(Cos) : Elementary {
   static constexpr std::string_view name = "cos";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::cos(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -of<Sin>(x)); }
 };
 
-struct Tan : FromLibrary {
+TWILL_ENTRY(Tan) : FromLibrary {
   static constexpr std::string_view name = "tan";
   static double value(double x) { return std::tan(x); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(1) + y * y); }
@@ -365,28 +377,28 @@ struct Tan : FromLibrary {
 
 template <class T> TWILL_INLINE T asin_slope(const T& x) { return T(1) / of<Sqrt>((T(1) - x) * (T(1) + x)); }
 
-struct Asin : Entry<1, 25, Result::real> {
+TWILL_ENTRY(Asin) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "asin";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::asin(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, asin_slope(x)); }
 };
 
-struct Acos : Entry<1, 25, Result::real> {
+TWILL_ENTRY(Acos) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "acos";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::acos(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -asin_slope(x)); }
 };
 
-struct Atan : Entry<1, 25, Result::real> {
+TWILL_ENTRY(Atan) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "atan";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::atan(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x * x)); }
 };
 
-struct Atan2 : Entry<2, 100, Result::real> {
+TWILL_ENTRY(Atan2) : Entry<2, 100, Result::real> {
   static constexpr std::string_view name = "atan2";
   static double value(double a, double b) { return std::atan2(a, b); }
   TWILL_GENERIC derivative(First, T g, T a, T b, Unused) { return scaled(g, b / (a * a + b * b)); }
@@ -397,20 +409,20 @@ struct Atan2 : Entry<2, 100, Result::real> {
 
 template <class T> TWILL_INLINE T erf_slope(const T& x) { return T(2 * std::numbers::inv_sqrtpi) * of<Exp>(-(x * x)); }
 
-struct Erf : Entry<1, 25, Result::real> {
+TWILL_ENTRY(Erf) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "erf";
   static constexpr int derivative_cost = Elementary::cost;
   TWILL_GENERIC value(T x) { return Math<T>::erf(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, erf_slope(x)); }
 };
 
-struct Erfc : FromLibrary {
+TWILL_ENTRY(Erfc) : FromLibrary {
   static constexpr std::string_view name = "erfc";
   static double value(double x) { return std::erfc(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -erf_slope(x)); }
 };
 
-struct Polygamma : Entry<2, 1000, Result::real> {
+TWILL_ENTRY(Polygamma) : Entry<2, 1000, Result::real> {
   static constexpr std::string_view name = "(polygamma)";
   static double value(double order, double x) {
     return order >= 0 && order <= highest_polygamma ? polygamma(static_cast<int>(order), x) : NAN;
@@ -420,7 +432,7 @@ struct Polygamma : Entry<2, 1000, Result::real> {
   }
 };
 
-struct Lgamma : FromLibrary {
+TWILL_ENTRY(Lgamma) : FromLibrary {
   static constexpr std::string_view name = "lgamma";
   static double value(double x) {
     int sign = 0;
@@ -430,23 +442,23 @@ struct Lgamma : FromLibrary {
 };
 
 #undef TWILL_GENERIC
+#undef TWILL_ENTRY
 
 // clang-format on
 
+inline constexpr std::size_t count = __COUNTER__ - counter_at_start;
+
 /// The table. An entry whose name is an identifier is also the builtin of that name.
-inline constexpr auto all =
-    boost::hana::tuple_t<Add, Subtract, Multiply, Divide, Modulo, Power, Negate, Square, Abs, Sqrt, Greater, Less,
-                         GreaterEqual, LessEqual, Equal, Attains, Sign, Floor, Ceil, Truncate, Round, Where, Maximum,
-                         Minimum, Clip, Relu, Vanishing, Scaled, Exp, Expm1, Log, Log1p, Log2, Log10, Sigmoid, Tanh,
-                         Sinh, Cosh, Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Erf, Erfc, Polygamma, Lgamma>;
+inline constexpr auto all = []<int... position>(std::integer_sequence<int, position...>) {
+  return boost::hana::tuple_t<typename Listed<position>::type...>;
+}
+(std::make_integer_sequence<int, count>());
 
 /// An array with `row(entry)` for each entry of the table.
 template <class Row>
 constexpr auto tabulate(const Row& row) {
   return boost::hana::unpack(all, [&](auto... type) { return std::array{row(typename decltype(type)::type{})...}; });
 }
-
-inline constexpr std::size_t count = decltype(boost::hana::length(all))::value;
 
 /// An entry's position in the table.
 enum class Id : std::uint8_t {};
