@@ -1,6 +1,7 @@
 // What the front end asks of the core. Only library modules can name these.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
