@@ -18,7 +18,6 @@
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/child_process.hpp"
 #include "twill/builtins/host_access.hpp"
-#include "twill/builtins/memory_allowance.hpp"
 #include "twill/builtins/parcels/guest.hpp"
 #include "twill/builtins/random_stream.hpp"
 #include "twill/formats/save_file.hpp"
@@ -85,7 +84,7 @@ class Turn {
       const std::unique_ptr<Turn, decltype(forget)> watched(this, forget);
       watch(&guest.machine());
 
-      const MemoryAllowance allowance(bytes_);
+      const memory::Allowance allowance(bytes_);
       const Value value = guest.run(call_);
       return pack(ok(Record::of({{"value", value}, {"output", console.out}, {"errors", console.errors}})), route);
     });

@@ -13,7 +13,7 @@
 #include "twill/builtins/host_access.hpp"
 #include "twill/builtins/library.hpp"
 #include "twill/formats/file.hpp"
-#include "twill/module/twill_constants.hpp"
+#include "twill/module/generated_modules.hpp"
 #include "twill/vm/unit.hpp"
 
 namespace twill {
@@ -33,7 +33,8 @@ inline std::optional<std::string> file_text(const fs::path& path) {
 }
 
 inline std::vector<std::string> names_in(const fs::path& folder) {
-  std::vector<std::string> names{std::string(constants_module_name)};
+  std::vector<std::string> names;
+  for (const GeneratedModule& module : generated_modules) names.emplace_back(module.name);
   std::error_code error;
   for (const auto& file : fs::recursive_directory_iterator(folder, error)) {
     fs::path name = file.path().lexically_relative(folder);
@@ -97,7 +98,9 @@ TWILL_DECL std::string LibrarySources::folder(const Host& host) const {
 }
 
 TWILL_DECL std::optional<std::string> LibrarySources::source(const Host& host, std::string_view name) const {
-  if (name == constants_module_name) return constants_module_source();
+  for (const GeneratedModule& module : generated_modules) {
+    if (name == module.name) return module.source();
+  }
   if (!is_library_name(name) || name.find_first_of(std::string_view(".\0", 2)) != name.npos) return std::nullopt;
   if (const std::string root = folder(host); !root.empty()) {
     return detail::library::file_text(join_text(root, "/", name.substr(detail::library::prefix.size()), ".tw"));

@@ -10,7 +10,6 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/library.hpp"
-#include "twill/builtins/memory_allowance.hpp"
 #include "twill/builtins/remarks.hpp"
 #include "twill/value/case.hpp"
 #include "twill/vm/unit.hpp"
@@ -40,7 +39,7 @@ inline Value run_sealed(Machine& parent, std::string_view module, std::int64_t s
   Machine machine(sealed(parent.host, steps));
   try {
     Unit& entry = machine.load(compiled_module(module));
-    const MemoryAllowance allowance(bytes);
+    const memory::Allowance allowance(bytes);
     return ok(machine.run(entry));
   } catch (const RuntimeError& error) {
     return err(remarks_of(error));

@@ -9,6 +9,7 @@
 #include "twill/builtins/ordering.hpp"
 #include "twill/kernels/sort.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/value/convert.hpp"
 #include "twill/value/text.hpp"
 
@@ -63,7 +64,7 @@ inline void settle_ties(std::span<std::int32_t> order, const std::vector<double>
 TWILL_DECL Ref<Arr> sort_by_keys(std::string_view operation, const Arr& items, const Arr& keys, bool descending) {
   Ref<Arr> sorted = Arr::make();
   if (keys.size == 0) return sorted;
-  if (keys.size > INT32_MAX) fail(operation, ": a list of ", keys.size, " items is too long to sort");
+  if (keys.size > limits::positions) fail(operation, ": a list of ", keys.size, " items is too long to sort");
 
   const std::vector<double> ranks = detail::ordering::ranks_of(operation, keys);
   std::vector<std::int32_t> order(keys.size);

@@ -9,6 +9,7 @@
 #include "twill/builtins/lists.hpp"
 #include "twill/builtins/random_stream.hpp"
 #include "twill/builtins/tensor_converter.hpp"
+#include "twill/support/limits.hpp"
 
 namespace twill {
 
@@ -44,7 +45,8 @@ Tensor draw_tensor(Machine& machine, Args sizes) {
 }
 
 inline Ref<Arr> permutation(Machine& machine, std::int64_t count) {
-  if (count < 0 || count > INT32_MAX) fail("permutation: the count must be from 0 to ", INT32_MAX, ", not ", count);
+  if (count < 0 || count > limits::positions)
+    fail("permutation: the count must be from 0 to ", limits::positions, ", not ", count);
   auto& stream = machine.state<RandomStream>();
   return whole_list(static_cast<std::size_t>(count), machine.mode(), [&](auto* order) {
     for (std::uint32_t position = 0; position < count; ++position) {

@@ -2,6 +2,9 @@
 //
 // A task has a thread from its start to its end, but at most `thread_count()` tasks hold a turn, and one that waits
 // gives its turn up. One lock guards everything here, channels included, so the scheduler sees when nothing can go on.
+//
+// A started task holds memory, so turns are taken away only while the program waits for something that those who hold
+// them may never bring about. The program's own thread sees to that.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +16,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <string>
 #include <system_error>
 #include <thread>
@@ -21,11 +25,23 @@
 #include <vector>
 
 #include "twill/builtins/parcels/guest.hpp"
-#include "twill/support/thread_claims.hpp"
+#include "twill/support/thread_pool.hpp"
 
 namespace twill::detail::tasks {
 
-struct Task {
+using Clock = std::chrono::steady_clock;
+
+struct Waiter;
+
+/// A task or a channel. If the first of its waiters cannot go on, none can.
+struct Awaitable {
+  virtual ~Awaitable() = default;
+
+  std::list<Waiter*> waiters;
+  bool was_awaited = false;
+};
+
+struct Task : Awaitable, std::enable_shared_from_this<Task> {
   /// Runs on the task's thread, and gives its outcome.
   std::function<Parcel(Task&)> work;
 
@@ -33,14 +49,49 @@ struct Task {
   std::uint64_t finish_order = 0;
   bool is_cancelled = false;
   Machine* machine = nullptr;  ///< while it can be interrupted
+  Waiter* waiter = nullptr;    ///< while it has started, but has no turn
+  Clock::time_point ready_since;
+};
+
+/// What a task or the program wants to do.
+struct Wish {
+  /// Those whose change may grant it.
+  std::span<Awaitable* const> sources;
+
+  /// Tries with the lock held, on any thread, and says whether it was done.
+  std::function<bool()> attempt;
+};
+
+struct Waiter {
+  Waiter(const Wish& wish, Task* task) : wish(wish), task(task) {}
+  Waiter(const Waiter&) = delete;
+  Waiter& operator=(const Waiter&) = delete;
+  ~Waiter() { withdraw(); }
+
+  void enlist() {
+    places.reserve(wish.sources.size());
+    for (Awaitable* source : wish.sources) places.push_back(source->waiters.insert(source->waiters.end(), this));
+  }
+
+  void withdraw() {
+    for (std::size_t index = 0; index < places.size(); ++index) wish.sources[index]->waiters.erase(places[index]);
+    places.clear();
+  }
+
+  bool is_enlisted() const { return !places.empty(); }
+
+  /// The one task that it asks about, or null.
+  const Task* joined() const { return wish.sources.size() == 1 ? dynamic_cast<Task*>(wish.sources[0]) : nullptr; }
+
+  const Wish& wish;
+  Task* task;  ///< null for the program
+  std::vector<std::list<Waiter*>::iterator> places;
+  std::condition_variable wake;
 };
 
 class Scheduler {
  public:
-  /// Tries something with the lock held, on any thread, and says whether it was done.
-  using Attempt = std::function<bool()>;
-
-  Scheduler() = default;
+  Scheduler() { running_.reserve(limits::threads); }
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -48,22 +99,22 @@ class Scheduler {
     std::unique_lock lock(mutex_);
     is_closing_ = true;
     for (Task* task : started_) cancel_locked(*task);
-    settle();
+    give_turns();
     idle_wake_.notify_all();
     program_wake_.wait(lock, [&] { return threads_ == 0; });
   }
 
   /// A task's own tasks go first, so that a recursion keeps few of them waiting at once.
-  void spawn(std::shared_ptr<Task> task, bool is_nested) {
+  void spawn(Task& task, bool is_nested) {
     const std::lock_guard lock(mutex_);
-    ready_.insert(is_nested ? ready_.begin() : ready_.end(), {std::move(task), nullptr});
-    settle();
+    make_ready(task, is_nested);
+    give_turns();
   }
 
   void cancel(Task& task) {
     const std::lock_guard lock(mutex_);
     cancel_locked(task);
-    settle();
+    give_turns();
   }
 
   void set_machine(Task& task, Machine* machine) {
@@ -79,91 +130,68 @@ class Scheduler {
     output_.back().text += text;
   }
 
-  /// Returns once `attempt` is done. `self` is the calling task, or null for the program.
-  void wait_for(Machine& machine, Task* self, const Attempt& attempt) {
+  /// Whether the wish was granted, which it always is if `waits`. `self` is the calling task, or null for the program.
+  bool ask(Machine& machine, Task* self, const Wish& wish, bool waits) {
     std::unique_lock lock(mutex_);
-    Waiter waiter{attempt, self, attempt()};
-    if (waiter.is_done) {
-      settle();
-    } else if (self == nullptr) {
-      wait_as_program(lock, machine, waiter);
-    } else {
-      waiting_.push_back(&waiter);
-      give_up_turn(lock, waiter);
+    Waiter waiter(wish, self);
+    const bool is_granted = wish.attempt();
+    for (Awaitable* source : wish.sources) {
+      source->was_awaited = true;
+      if (is_granted) release_waiters(*source);
     }
-    leave(machine, self);
+    give_turns();
+    if (!is_granted && waits) waiter.enlist();
+    if (self == nullptr) {
+      if (!is_granted) wait_as_program(lock, machine, waiter);
+      write_output(machine.console());
+    } else {
+      if (!is_granted) give_up_turn(lock, waiter);  // Even if it does not wait, since it may be asking in a loop.
+      if (self->is_cancelled) fail(cancelled);
+    }
+    return is_granted || waits;
   }
 
-  /// Tries once. A task that gets nothing lets the others run, since it may be asking in a loop.
-  bool try_once(Machine& machine, Task* self, const Attempt& attempt) {
-    std::unique_lock lock(mutex_);
-    Waiter waiter{attempt, self, attempt()};
-    if (waiter.is_done || self == nullptr) {
-      settle();
-    } else {
-      ready_.push_back({nullptr, &waiter});
-      give_up_turn(lock, waiter);
-    }
-    leave(machine, self);
-    return waiter.is_done;
+  /// What a task does when it has been asked to pause.
+  void step_aside(Machine& machine, Task& self) {
+    ask(machine, &self, {{}, [] { return false; }}, false);
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
-  struct Waiter {
-    const Attempt& attempt;
-    Task* task;
-    bool is_done;
-    bool has_turn = false;
-    std::condition_variable wake = {};
-  };
-
-  /// A task that is yet to start, or one that is to go on.
-  struct Ready {
-    std::shared_ptr<Task> task;
-    Waiter* waiter;
-    Clock::time_point since = Clock::now();
-  };
-
   struct Output {
     std::string text;
     bool is_error;
   };
 
   static constexpr std::string_view cancelled = "the task was cancelled";
+  static constexpr std::chrono::milliseconds time_slice{10};
 
-  static void cancel_locked(Task& task) {
+  /// A task that nobody asks about starts in a running one's place if none has for this long, times those started.
+  static constexpr std::chrono::milliseconds patience{50};
+
+  void cancel_locked(Task& task) {
     task.is_cancelled = true;
     if (task.machine != nullptr) task.machine->interrupt();
-  }
-
-  void count_turns(int change) {
-    turns_ += change;
-    claimed_threads += change;
+    if (task.waiter != nullptr && task.waiter->is_enlisted()) release(*task.waiter);
   }
 
   void give_up_turn(std::unique_lock<std::mutex>& lock, Waiter& waiter) {
-    count_turns(-1);
-    settle();
-    waiter.wake.wait(lock, [&] { return waiter.has_turn; });
+    Task& task = *waiter.task;
+    if (task.is_cancelled) return;
+    if (!waiter.is_enlisted()) make_ready(task, false);
+    task.waiter = &waiter;
+    end_turn(task);
+    waiter.wake.wait(lock, [&] { return task.waiter == nullptr; });
   }
 
-  /// It wakes now and then, to pass on output and to notice Ctrl-C.
-  void wait_as_program(std::unique_lock<std::mutex>& lock, Machine& machine, Waiter& waiter) {
-    const auto withdraw = [this](Waiter* listed) { waiting_.remove(listed); };
-    const std::unique_ptr<Waiter, decltype(withdraw)> listed(waiting_.emplace_back(&waiter), withdraw);
-    while (!waiter.is_done) {
+  /// It wakes now and then, to share out turns, to pass on output and to notice Ctrl-C.
+  void wait_as_program(std::unique_lock<std::mutex>& lock, Machine& machine, const Waiter& waiter) {
+    share_turns(waiter);
+    while (waiter.is_enlisted()) {
       write_output(machine.console());
-      if (turns_ == 0) fail("deadlock: the program and all its tasks are waiting");
+      if (running_.empty()) fail("deadlock: the program and all its tasks are waiting");
       if (machine.interrupted.exchange(false)) fail("interrupted");
-      program_wake_.wait_for(lock, std::chrono::milliseconds(20));
+      if (program_wake_.wait_for(lock, time_slice) == std::cv_status::timeout) share_turns(waiter);
     }
-  }
-
-  void leave(Machine& machine, const Task* self) {
-    if (self == nullptr) return write_output(machine.console());
-    if (self->is_cancelled) fail(cancelled);
   }
 
   void write_output(Console& console) {
@@ -172,47 +200,82 @@ class Scheduler {
     }
   }
 
-  /// Draws every consequence of a change. One waiter's success, or a task that fails to start, may let another go on.
-  void settle() {
-    while (release_a_waiter() || give_a_turn()) continue;
-    if (turns_ == 0) program_wake_.notify_one();
+  /// Asks the task that has run longest to make way for one that the program may be waiting for.
+  void share_turns(const Waiter& program) {
+    const auto now = Clock::now();
+    if (ready_.empty() || now - last_share_ < time_slice) return;
+    last_share_ = now;
+    if (joins_a_running_task(program)) return;
+    const bool is_stalled = now - last_start_ > patience * started_.size();
+    const auto heir = std::ranges::find_if(
+        ready_, [&](const auto& task) { return task->waiter != nullptr || task->was_awaited || is_stalled; });
+    const auto longest = std::ranges::find_if(running_, can_be_asked_to_pause);
+    if (heir == ready_.end() || longest == running_.end()) return;
+    std::rotate(ready_.begin(), heir, heir + 1);
+    last_favour_ = now;
+    (*longest)->machine->ask_to_pause();
   }
 
-  bool release_a_waiter() {
-    const auto found = std::ranges::find_if(waiting_, [](const Waiter* waiter) {
-      return (waiter->task != nullptr && waiter->task->is_cancelled) || waiter->attempt();
-    });
-    if (found == waiting_.end()) return false;
-    Waiter* const waiter = *found;
-    waiting_.erase(found);
-    waiter->is_done = true;
-    waiter->task == nullptr ? program_wake_.notify_one() : ready_.push_front({nullptr, waiter});
-    return true;
+  /// One that has been asked already may be in a long operation.
+  static bool can_be_asked_to_pause(const Task* task) { return task->machine != nullptr && !task->machine->must_pause; }
+
+  /// Whether it does so itself, or through tasks that join each other. Those may do it in a ring.
+  bool joins_a_running_task(const Waiter& waiter) const {
+    const Task* task = waiter.joined();
+    for (std::size_t links = 0; links < started_.size() && task != nullptr && task->waiter != nullptr; ++links) {
+      task = task->waiter->is_enlisted() ? task->waiter->joined() : nullptr;
+    }
+    return std::ranges::find(running_, task) != running_.end();
   }
 
-  bool give_a_turn() {
-    if (ready_.empty() || turns_ >= thread_count()) return false;
-    const Ready next = take_ready();
-    next.task ? start(next.task) : resume(*next.waiter);
-    return true;
+  void release_waiters(Awaitable& source) {
+    while (!source.waiters.empty() && source.waiters.front()->wish.attempt()) release(*source.waiters.front());
+  }
+
+  void release(Waiter& waiter) {
+    waiter.task == nullptr ? program_wake_.notify_one() : make_ready(*waiter.task, true);
+    waiter.withdraw();
+  }
+
+  void make_ready(Task& task, bool goes_first) {
+    task.ready_since = Clock::now();
+    ready_.insert(goes_first ? ready_.begin() : ready_.end(), task.shared_from_this());
+  }
+
+  void give_turns() {
+    while (!ready_.empty() && std::ssize(running_) < thread_count()) {
+      const std::shared_ptr<Task> next = take_ready();
+      next->waiter == nullptr ? start(next) : resume(*next);
+    }
+    if (running_.empty()) program_wake_.notify_one();
   }
 
   /// Now and then the one that has waited longest goes first, so that those who join at the front starve nobody.
-  Ready take_ready() {
+  std::shared_ptr<Task> take_ready() {
     auto chosen = ready_.begin();
-    if (const auto now = Clock::now(); now - last_favour_ > std::chrono::milliseconds(10)) {
-      chosen = std::ranges::min_element(ready_, {}, &Ready::since);
+    if (const auto now = Clock::now(); now - last_favour_ > time_slice) {
+      chosen = std::ranges::min_element(ready_, {}, &Task::ready_since);
       last_favour_ = now;
     }
-    Ready next = std::move(*chosen);
+    std::shared_ptr<Task> next = std::move(*chosen);
     ready_.erase(chosen);
     return next;
   }
 
-  void resume(Waiter& waiter) {
-    count_turns(1);
-    waiter.has_turn = true;
-    waiter.wake.notify_one();
+  void begin_turn(Task& task) {
+    running_.push_back(&task);
+    ++claimed_threads;
+  }
+
+  void end_turn(Task& task) {
+    std::erase(running_, &task);
+    --claimed_threads;
+    give_turns();
+  }
+
+  void resume(Task& task) {
+    begin_turn(task);
+    std::exchange(task.waiter, nullptr)->wake.notify_one();
   }
 
   void start(const std::shared_ptr<Task>& task) {
@@ -225,7 +288,8 @@ class Scheduler {
     --idle_threads_;
     handed_out_.push_back(task);
     started_.insert(task.get());
-    count_turns(1);
+    last_start_ = Clock::now();
+    begin_turn(*task);
     idle_wake_.notify_one();
   }
 
@@ -258,14 +322,14 @@ class Scheduler {
     finish(task, task.is_cancelled ? failed(cancelled) : std::move(outcome));
     started_.erase(&task);
     ++idle_threads_;
-    count_turns(-1);
-    settle();
+    end_turn(task);
   }
 
   void finish(Task& task, Parcel outcome) {
     task.work = nullptr;
     task.outcome = std::move(outcome);
     task.finish_order = ++finished_;
+    release_waiters(task);
   }
 
   static Parcel failed(std::string_view message) { return parcels::failure("error", message); }
@@ -273,13 +337,14 @@ class Scheduler {
   std::mutex mutex_;
   std::condition_variable program_wake_;
   std::condition_variable idle_wake_;
+  std::deque<std::shared_ptr<Task>> ready_;        ///< yet to start, or to go on
   std::vector<std::shared_ptr<Task>> handed_out_;  ///< started, but yet to be taken by a thread
-  std::deque<Ready> ready_;
-  std::list<Waiter*> waiting_;
+  std::vector<Task*> running_;                     ///< those that hold a turn, the longest first
   std::unordered_set<Task*> started_;
   std::vector<Output> output_;
   Clock::time_point last_favour_;
-  int turns_ = 0;
+  Clock::time_point last_share_;
+  Clock::time_point last_start_;
   int threads_ = 0;
   int idle_threads_ = 0;
   std::uint64_t finished_ = 0;

@@ -17,7 +17,7 @@ namespace twill {
 
 namespace detail::tasks {
 
-struct Channel {
+struct Channel : Awaitable {
   std::size_t capacity = 0;
   std::deque<Parcel> messages;
   bool is_closed = false;
@@ -47,22 +47,17 @@ struct Membership {
     return member;
   }
 
+  bool ask(Machine& machine, const Wish& wish, bool waits) const { return scheduler->ask(machine, self, wish, waits); }
+
   std::optional<Scheduler> owned;
   Scheduler* scheduler = nullptr;
   Task* self = nullptr;
 };
 
-inline void wait_for(Machine& machine, const Scheduler::Attempt& attempt) {
-  const Membership& member = Membership::of(machine);
-  member.scheduler->wait_for(machine, member.self, attempt);
-}
-
-/// Whether the attempt was done, which it always is if `waits`.
-inline bool wait_or_try(Machine& machine, bool waits, const Scheduler::Attempt& attempt) {
-  const Membership& member = Membership::of(machine);
-  if (!waits) return member.scheduler->try_once(machine, member.self, attempt);
-  wait_for(machine, attempt);
-  return true;
+/// Whether the attempt on a task or channel was done, which it always is if `waits`.
+inline bool ask(Machine& machine, Awaitable& source, bool waits, std::function<bool()> attempt) {
+  const std::array sources{&source};
+  return Membership::of(machine).ask(machine, {sources, std::move(attempt)}, waits);
 }
 
 /// A task's machine, for as long as it may be interrupted and may print.
@@ -73,6 +68,7 @@ class TaskMachine : Console {
     auto& member = guest_.machine().state<Membership>();
     member.scheduler = &scheduler;
     member.self = &task;
+    guest_.machine().on_pause = [this] { scheduler_.step_aside(guest_.machine(), task_); };
     scheduler.set_machine(task, &guest_.machine());
   }
   TaskMachine(const TaskMachine&) = delete;
@@ -107,28 +103,30 @@ inline Value spawn(Machine& machine, Value function, Value argument) {
                         seed = machine.state<RandomStream>().next()](Task& task) {
     return parcels::parcel_or_failure([&] { return TaskMachine(scheduler, task, host).run(call, seed); });
   };
-  member.scheduler->spawn(handle->held, member.self != nullptr);
+  member.scheduler->spawn(*handle->held, member.self != nullptr);
   return make_opaque(handle);
 }
 
 /// An outcome never changes once it is there, so it is read without the lock.
 inline std::optional<Value> outcome(Machine& machine, const Value& handle, bool waits) {
-  const Task& task = held_by<Task>(handle);
-  if (!wait_or_try(machine, waits, [&] { return task.outcome.has_value(); })) return std::nullopt;
+  Task& task = held_by<Task>(handle);
+  if (!ask(machine, task, waits, [&] { return task.outcome.has_value(); })) return std::nullopt;
   return unpack(*task.outcome, machine, Arrival::Later);
 }
 
 inline std::int64_t first_finished(Machine& machine, const std::vector<Value>& handles) {
   if (handles.empty()) fail("there are no tasks to wait for");
-  std::vector<const Task*> tasks;
+  std::vector<Task*> tasks;
   tasks.reserve(handles.size());
   for (const Value& handle : handles) tasks.push_back(&held_by<Task>(handle));
   auto first = tasks.begin();
-  wait_for(machine, [&] {
+  const auto any_has_ended = [&] {
     first = std::ranges::min_element(tasks, {},
                                      [](const Task* task) { return task->outcome ? task->finish_order : UINT64_MAX; });
     return (*first)->outcome.has_value();
-  });
+  };
+  const std::vector<Awaitable*> sources(tasks.begin(), tasks.end());
+  Membership::of(machine).ask(machine, {sources, any_has_ended}, true);
   return first - tasks.begin();
 }
 
@@ -147,7 +145,7 @@ inline bool send(Machine& machine, const Value& handle, const Value& value) {
   Channel& channel = held_by<Channel>(handle);
   Parcel message = pack(value, Route::ToTask);
   bool is_sent = false;
-  wait_for(machine, [&] {
+  ask(machine, channel, true, [&] {
     is_sent = !channel.is_closed && channel.messages.size() < channel.capacity;
     if (is_sent) channel.messages.push_back(std::move(message));
     return is_sent || channel.is_closed;
@@ -159,7 +157,7 @@ inline bool send(Machine& machine, const Value& handle, const Value& value) {
 inline Value receive(Machine& machine, const Value& handle, bool waits) {
   Channel& channel = held_by<Channel>(handle);
   std::optional<Parcel> message;
-  const bool is_done = wait_or_try(machine, waits, [&] {
+  const bool is_done = ask(machine, channel, waits, [&] {
     if (channel.messages.empty()) return channel.is_closed;
     message = std::move(channel.messages.front());
     channel.messages.pop_front();
@@ -170,7 +168,8 @@ inline Value receive(Machine& machine, const Value& handle, bool waits) {
 }
 
 inline void close(Machine& machine, const Value& handle) {
-  wait_for(machine, [&channel = held_by<Channel>(handle)] { return channel.is_closed = true; });
+  Channel& channel = held_by<Channel>(handle);
+  ask(machine, channel, true, [&] { return channel.is_closed = true; });
 }
 
 }  // namespace detail::tasks

@@ -7,6 +7,7 @@
 #include "twill/formats/boosted_trees.hpp"
 #include "twill/formats/tree_grower.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/support/portable_math.hpp"
 #include "twill/support/thread_pool.hpp"
 #include "twill/value/print.hpp"
@@ -83,7 +84,7 @@ TWILL_DECL BoostedTrees fit_boosted_trees(std::span<const double> rows, std::spa
   check_options(options);
   check_targets(targets, options.objective);
   const std::size_t features = rows.size() / targets.size();
-  if (std::max(targets.size(), features) > INT32_MAX / 2) fail("gbm_fit: X has too many rows or features");
+  if (std::max(targets.size(), features) > limits::positions / 2) fail("gbm_fit: X has too many rows or features");
 
   BoostedTrees model;
   model.base = base_score(targets, options.objective);

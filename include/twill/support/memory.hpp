@@ -1,6 +1,7 @@
 // Allocation for values and tensors: free lists for small blocks, and reuse of large ones.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -37,10 +38,31 @@ struct Pool {
   /// An allocation that needs fresh memory fails if it would bring `live_bytes` above this.
   std::int64_t budget = std::numeric_limits<std::int64_t>::max();
 
+  /// The allocation that finds this count in `allocations` fails, once. Tests of recovery set it to each in turn.
+  std::int64_t doomed_allocation = -1;
+
+  /// Turn it off while freeing another thread's large blocks: a thread that only receives would pile them up.
+  bool keeps_spares = true;
+
   std::int64_t live_bytes() const { return bytes_allocated - bytes_released; }
 };
 
 inline constinit thread_local Pool pool;
+
+/// Lowers this thread's budget for as long as it lasts, for code that runs on another program's behalf.
+class Allowance {
+ public:
+  explicit Allowance(std::int64_t bytes) : outer_(pool.budget) {
+    const std::int64_t live = std::max<std::int64_t>(pool.live_bytes(), 0);
+    pool.budget = live + std::min(outer_ - live, bytes);
+  }
+  Allowance(const Allowance&) = delete;
+  Allowance& operator=(const Allowance&) = delete;
+  ~Allowance() { pool.budget = outer_; }
+
+ private:
+  std::int64_t outer_;
+};
 
 /// The most that one block can hold: the machine's memory.
 TWILL_DECL std::size_t largest_block();
@@ -57,7 +79,8 @@ TWILL_DECL void release_unpooled(void* block, std::size_t bytes) noexcept;
 /// Uninitialised memory. Throws Error if there is none, or if the budget is spent.
 TWILL_INLINE void* allocate(std::size_t bytes) {
   void* block = nullptr;
-  if (pooling && bytes <= largest_pooled && pool.free_lists[detail::size_class(bytes)] != nullptr) [[likely]] {
+  if (pooling && bytes <= largest_pooled && pool.free_lists[detail::size_class(bytes)] != nullptr &&
+      pool.allocations != pool.doomed_allocation) [[likely]] {
     FreeBlock*& head = pool.free_lists[detail::size_class(bytes)];
     block = head;
     head = head->next;

@@ -13,7 +13,6 @@
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/support/memory.hpp"
-#include "twill/support/spare_blocks.hpp"
 
 namespace twill::memory {
 
@@ -64,7 +63,7 @@ inline constinit thread_local Spares spares;
 struct ThreadExit {
   ~ThreadExit() {
     spares.drop_all();
-    keeps_spares = false;
+    pool.keeps_spares = false;
     Orphans& orphans = Orphans::instance();
     const std::lock_guard lock(orphans.mutex);
     for (std::size_t index = 0; index < pool.free_lists.size(); ++index) {
@@ -129,6 +128,10 @@ inline void* allocate_large(std::size_t bytes) {
 }
 
 TWILL_DECL void* allocate_fresh(std::size_t bytes) {
+  if (pool.allocations == pool.doomed_allocation) {
+    pool.doomed_allocation = -1;
+    fail("out of memory: cannot allocate ", bytes, " bytes");
+  }
   if (std::cmp_greater(bytes, pool.budget - std::max<std::int64_t>(pool.live_bytes(), 0))) {
     fail("out of memory: ", bytes, " more bytes would pass the budget");
   }
@@ -138,7 +141,7 @@ TWILL_DECL void* allocate_fresh(std::size_t bytes) {
 }
 
 TWILL_DECL void release_unpooled(void* block, std::size_t bytes) noexcept {
-  if (!pooling || !keeps_spares || large_capacity(bytes) > limits::spare_block_bytes) return std::free(block);
+  if (!pooling || !pool.keeps_spares || large_capacity(bytes) > limits::spare_block_bytes) return std::free(block);
   if (spares.bytes + large_capacity(bytes) > limits::spare_block_bytes) spares.drop_all();
   FreeBlock*& head = spares.lists[large_class(bytes)];
   head = new (block) FreeBlock{head};

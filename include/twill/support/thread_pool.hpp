@@ -4,6 +4,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #include "twill/support/config.hpp"
@@ -15,6 +16,11 @@ TWILL_DECL int thread_count();
 
 /// Overrides `thread_count` for the whole process.
 TWILL_DECL void set_thread_count(int count);
+
+/// Threads that run programs of their own keep the pool off their processors. These say how many are at work now, and
+/// whether this is one.
+inline constinit std::atomic<int> claimed_threads = 0;
+inline constinit thread_local bool has_claim = false;
 
 namespace detail {
 

@@ -17,7 +17,6 @@
 
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
-#include "twill/support/thread_claims.hpp"
 #include "twill/support/thread_pool.hpp"
 
 namespace twill {
@@ -197,6 +196,11 @@ class ThreadPool {
 };
 
 inline constinit std::atomic<int> chosen_thread_count = 0;
+
+/// The threads that may share a loop of this one's, itself included.
+inline int unclaimed_threads() {
+  return std::max(1, thread_count() - claimed_threads.load(std::memory_order_relaxed) + (has_claim ? 1 : 0));
+}
 
 TWILL_DECL void run_tasks(std::int64_t count, TaskRef task) {
   if (count > 1 && std::in_range<std::uint32_t>(count) && unclaimed_threads() > 1) {

@@ -5,6 +5,7 @@
 
 #include "twill/kernels/window.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/tensor/convolution.hpp"
 #include "twill/tensor/matrices.hpp"
 #include "twill/tensor/operation.hpp"
@@ -121,7 +122,7 @@ struct Pool {
 
 inline kernels::Windows check_windows(std::string_view operation, const Shape& images, Extent window, Extent stride,
                                       Extent pad) {
-  constexpr Index longest = Index{1} << 30;
+  constexpr Index longest = limits::window_step;
   const auto shown = [](Extent extent) { return Shape{extent.down, extent.across}; };
   if (std::min(stride.down, stride.across) < 1 || std::max(stride.down, stride.across) > longest) {
     fail(operation, ": the stride ", shown(stride), " must be from 1 to ", longest);

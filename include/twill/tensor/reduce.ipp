@@ -5,6 +5,7 @@
 
 #include "twill/kernels/sort.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/tensor/create.hpp"
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/gather.hpp"
@@ -252,8 +253,7 @@ TWILL_DECL Tensor median(const Tensor& tensor, const Axes& axes, Keep keep) {
   }
   if (tensor.size() == 0) return zeros(shape, real_dtype(tensor.dtype()));
   const Tensor rows = reshape(transpose(tensor.to(lane_dtype(tensor.dtype())), kept + sorted), {shape.count(), -1});
-  if (rows.shape()[1] > std::numeric_limits<std::int32_t>::max())
-    fail("median: a run of ", rows.shape()[1], " is too long");
+  if (rows.shape()[1] > limits::positions) fail("median: a run of ", rows.shape()[1], " is too long");
   return reshape(detail::median_of_rows(rows), shape).to(real_dtype(tensor.dtype()));
 }
 

@@ -6,6 +6,7 @@
 
 #include "twill/kernels/sort.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/tensor/tensor.hpp"
 
 namespace twill {
@@ -27,7 +28,7 @@ namespace detail {
 /// The `count` positions in each run that `kernel(elements, positions, runs)` finds.
 template <class Kernel>
 Tensor find_positions(const Tensor& tensor, Index axis, Index count, const Kernel& kernel) {
-  if (tensor.shape()[axis] > std::numeric_limits<std::int32_t>::max()) {
+  if (tensor.shape()[axis] > limits::positions) {
     fail("axis ", axis, " of shape ", tensor.shape(), " is too long for i32 positions");
   }
   const DType lane = lane_dtype(tensor.dtype());

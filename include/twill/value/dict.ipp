@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 #include "twill/value/collector.hpp"
 #include "twill/value/convert.hpp"
 #include "twill/value/dict.hpp"
@@ -146,7 +147,7 @@ TWILL_DECL void Dict::clear() {
 
 /// Moves the live entries to a block with room for at least half as many again.
 TWILL_DECL void Dict::grow() {
-  if (size >= std::size_t{1} << 30) fail("out of memory: a dictionary cannot have more than ", size, " keys");
+  if (size >= limits::dict_keys) fail("out of memory: a dictionary cannot have more than ", size, " keys");
   const std::size_t capacity = std::bit_ceil(std::max<std::size_t>(size + size / 2 + 1, 4));
   auto* entries = static_cast<Entry*>(memory::allocate(block_bytes(capacity)));
   auto* fresh = reinterpret_cast<Slot*>(entries + capacity);

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -100,8 +101,16 @@ class Machine {
   /// Stops the running code with an error at its next jump. Safe in a signal handler, and from any thread.
   void interrupt() {
     interrupted = true;
+    ask_to_pause();
+  }
+
+  /// Has the running code call `on_pause` at its next jump, and then go on. Likewise safe anywhere.
+  void ask_to_pause() {
+    must_pause = true;
     if (native_tier) native_tier->interrupt();
   }
+
+  std::function<void()> on_pause;
 
   /// Frees garbage cycles now, rather than when memory has grown enough to call for it.
   void collect_cycles() { collector_.collect(); }
@@ -119,6 +128,7 @@ class Machine {
 
   // For the interpreter.
   Stack stack;
+  std::atomic<bool> must_pause = false;
   std::atomic<bool> interrupted = false;
   std::int64_t steps_left;
   const Word* prepare_stub() const { return prepare_stub_.data(); }

@@ -8,7 +8,6 @@
 #include "twill/builtins/parcels/parcel.hpp"
 #include "twill/formats/binary.hpp"
 #include "twill/formats/save_file.hpp"
-#include "twill/support/spare_blocks.hpp"
 #include "twill/tensor/node.hpp"
 #include "twill/value/quantized_value.hpp"
 #include "twill/value/visit.hpp"
@@ -26,9 +25,10 @@ class DetachedElements {
   DetachedElements& operator=(const DetachedElements&) = delete;
   ~DetachedElements() {
     memory::pool.bytes_released -= size();
-    const bool kept_spares = std::exchange(memory::keeps_spares, memory::keeps_spares && home_ == &memory::pool);
+    const bool kept_spares = memory::pool.keeps_spares;
+    memory::pool.keeps_spares &= home_ == &memory::pool;
     tensor_ = {};
-    memory::keeps_spares = kept_spares;
+    memory::pool.keeps_spares = kept_spares;
   }
 
  private:

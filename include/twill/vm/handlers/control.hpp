@@ -14,15 +14,16 @@
 
 namespace twill::vm {
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail_interrupted(Machine& machine) {
-  machine.interrupted = false;
-  fail("interrupted");
+[[gnu::cold, gnu::noinline]] inline void take_pause(Machine& machine) {
+  machine.must_pause = false;
+  if (machine.interrupted.exchange(false)) fail("interrupted");
+  if (machine.on_pause) machine.on_pause();
 }
 
-/// Code that runs for long must jump, so this is the one place to notice an interrupt.
+/// Code that runs for long must jump, so this is the one place to notice an interrupt or a call for a pause.
 TWILL_INLINE void jump(Context& c, Target target) {
-  if (c.machine.interrupted.load(std::memory_order_relaxed)) [[unlikely]] {
-    fail_interrupted(c.machine);
+  if (c.machine.must_pause.load(std::memory_order_relaxed)) [[unlikely]] {
+    take_pause(c.machine);
   }
   c.distance = target.distance;
 }

@@ -9,6 +9,7 @@
 #include <deque>
 #include <vector>
 
+#include "twill/support/limits.hpp"
 #include "twill/vm/jit/profile.hpp"
 
 namespace twill::jit {
@@ -16,7 +17,7 @@ namespace twill::jit {
 /// Counted from the base of the outermost frame.
 using Slot = std::uint32_t;
 
-inline constexpr std::size_t most_slots = 256;
+inline constexpr std::size_t most_slots = limits::native_slots;
 using SlotSet = std::bitset<most_slots>;
 
 /// The function itself, or one call of another that has been inlined.

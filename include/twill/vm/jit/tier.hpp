@@ -107,7 +107,7 @@ class Tier final : public NativeTier {
   bool has_room(const Frame& frame) {
     if (runtime_.limit.load(std::memory_order_relaxed) == 0) {
       runtime_.limit = usual_limit_;
-      if (machine_.interrupted) runtime_.limit = 0;
+      if (machine_.must_pause) runtime_.limit = 0;
     }
     const auto base = reinterpret_cast<std::uintptr_t>(frame.base);
     return base < runtime_.limit.load(std::memory_order_relaxed) && runtime_.nesting < limits::native_nesting;

@@ -1,16 +1,16 @@
-// The module std/compiler/opcodes: the numbers of the module format as twill source, made from the tables themselves.
+// The library modules that have no file. Their source is made from the core's own tables, so the two cannot disagree.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 
 #include "twill/module/format.hpp"
 #include "twill/support/enumerators.hpp"
 #include "twill/support/error.hpp"
+#include "twill/support/limits.hpp"
 
 namespace twill {
-
-inline constexpr std::string_view constants_module_name = "std/compiler/opcodes";
 
 namespace detail {
 
@@ -26,10 +26,7 @@ std::string constant_lines(std::string_view prefix) {
   return lines;
 }
 
-}  // namespace detail
-
-inline std::string constants_module_source() {
-  using namespace detail;
+inline std::string opcodes_source() {
   std::string source = "mode systems\n\n# The numbers of the module format, generated from include/twill/module.\n\n";
   for (Word op = 0; static_cast<Op>(op) < first_internal_op; ++op) {
     source += constant_line("OP_", opcode_table[op].name, op);
@@ -39,5 +36,24 @@ inline std::string constants_module_source() {
          constant_lines<Conversion>("TO_") + constant_lines<Operator>("OPERATOR_") + constant_lines<Mode>("MODE_") +
          constant_line("", "LAST_USE", last_use);
 }
+
+inline std::string limits_source() {
+  std::string source = "mode systems\n\n# Limits, generated from include/twill/support/limits.hpp.\n\n";
+  for (const auto& [name, value] : limits::of_library)
+    source += constant_line("", name, static_cast<std::size_t>(value));
+  return source;
+}
+
+}  // namespace detail
+
+struct GeneratedModule {
+  std::string_view name;
+  std::string (*source)();
+};
+
+inline constexpr std::array generated_modules{
+    GeneratedModule{"std/compiler/opcodes", detail::opcodes_source},
+    GeneratedModule{"std/internal/limits", detail::limits_source},
+};
 
 }  // namespace twill
