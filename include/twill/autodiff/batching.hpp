@@ -7,7 +7,7 @@ namespace twill::detail {
 
 class BatchLevel final : public Level {
  public:
-  explicit BatchLevel(Index size) : Level(true), size_(size) {}
+  explicit BatchLevel(Index size) : Level(Purpose::batching), size_(size) {}
 
   /// One example of `examples`.
   Tensor example_of(const Tensor& examples) {

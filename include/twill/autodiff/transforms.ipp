@@ -231,6 +231,7 @@ struct Attach {
   TensorFunction rule;
 
   Tensor compute(Inputs in) const { return in[0]; }
+  Outline outline(Inputs) const { return outline::Move(); }
 
   /// The rule is linear in the cotangent, so its own reverse derivative is the forward one.
   Tensor forward(const Call& call, Inputs tangents) const {

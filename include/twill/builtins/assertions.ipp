@@ -104,7 +104,7 @@ inline void assert_close(const Value& actual, const Value& expected, std::option
 TWILL_DECL Family assertions_builtins() {
   using namespace detail;
   static constexpr std::array rows{
-      builtin<assertions::assert_true>("fn assert(condition: Any, message: Any = _) -> Unit"),
+      builtin<assertions::assert_true>("fn assert(condition: Any, message: Any = _) -> Unit").pure(),
       builtin<assertions::assert_close>(
           "fn assert_close(actual: Any, expected: Any, rtol: F64 = _, atol: F64 = _) -> Unit"),
   };

@@ -127,4 +127,12 @@ constexpr Builtin builtin(std::string_view signature) {
   return row;
 }
 
+/// An array of rows, each marked as pure.
+template <const auto& rows>
+inline constexpr auto all_pure = [] {
+  auto marked = rows;
+  for (Builtin& row : marked) row = row.pure();
+  return marked;
+}();
+
 }  // namespace twill

@@ -75,7 +75,7 @@ TWILL_DECL Family containers_builtins() {
       builtin<containers::dict_del>("fn dict_del[K, V](d: Dict[K, V], key: K) -> Unit"),
       builtin<containers::dict_keys>("fn dict_keys[K, V](d: Dict[K, V]) -> Arr[K]"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

@@ -84,7 +84,7 @@ TWILL_DECL Family elementwise_builtins() {
     std::ranges::copy_if(entry_rows, named.begin() + 2, is_named);
     return named;
   }();
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

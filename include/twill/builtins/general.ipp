@@ -40,7 +40,7 @@ TWILL_DECL Family general_builtins() {
   static constexpr std::array rows{
       builtin<general::print>("fn print(...values: Any) -> Unit"),
       builtin<general::str>("fn str(value: Any) -> Str"),
-      builtin<general::len>("fn len(value: Any) -> I64"),
+      builtin<general::len>("fn len(value: Any) -> I64").pure(),
       builtin<is_same>("fn is_same(a: Any, b: Any) -> Bool"),
       builtin<general::abort>("fn abort(reason: Any) -> Never"),
   };

@@ -72,7 +72,7 @@ TWILL_DECL Family linear_algebra_builtins() {
       builtin<cholesky_of_lower>("fn __cholesky(a: Tensor) -> Opt[Tensor]"),
       builtin<full_qr>("fn __full_qr(a: Tensor) -> Arr[Tensor]"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

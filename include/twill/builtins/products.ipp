@@ -67,7 +67,7 @@ TWILL_DECL Family products_builtins() {
       builtin<pool>("fn maxpool2d(x: Tensor, k: Any, stride: Any = _, pad: Any = _) -> Tensor"),
       builtin<quantize>("fn quantize(w: Tensor, bits: Number = _) -> Any"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

@@ -135,7 +135,7 @@ TWILL_DECL Family rearranging_builtins() {
       builtin<read_subscript>("fn __subscript(t: Any, ...parts: Any) -> Any"),
       builtin<write_subscript>("fn __store_subscript(t: Any, value: Any, ...parts: Any) -> Unit"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

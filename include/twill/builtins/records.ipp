@@ -53,7 +53,7 @@ TWILL_DECL Family records_builtins() {
       builtin<records::map_leaves>("fn map_leaves(f: Any, tree: Any) -> Any"),
       builtin<records::zip_leaves>("fn zip_leaves(f: Any, trees: Any) -> Any"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

@@ -57,7 +57,7 @@ TWILL_DECL Family reductions_builtins() {
       builtin<log_sum_exp>("fn logsumexp(t: Tensor, axis: Any = _, keep: Any = _) -> Tensor"),
       builtin<soft_max>("fn softmax(t: Tensor, axis: Number = _) -> Tensor"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

@@ -97,7 +97,7 @@ TWILL_DECL Family scalars_builtins() {
       builtin<scalars::low_bits>("fn f64_bits_lo(x: F64) -> I64"),
       builtin<scalars::from_halves>("fn f64_from_halves(hi: I64, lo: I64) -> F64"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

@@ -113,7 +113,7 @@ TWILL_DECL Family sequences_builtins() {
       builtin<sequences::enumerate>("fn enumerate(items: Any) -> Any"),
       builtin<sequences::unpack>("fn __unpack(items: Any, count: I64) -> Arr[Any]"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

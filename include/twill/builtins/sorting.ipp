@@ -62,7 +62,7 @@ TWILL_DECL Family sorting_builtins() {
       builtin<running<cummax>>("fn cummax(t: Tensor, axis: Number = _) -> Tensor"),
       builtin<running<cummin>>("fn cummin(t: Tensor, axis: Number = _) -> Tensor"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

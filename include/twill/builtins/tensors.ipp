@@ -120,7 +120,7 @@ TWILL_DECL Family tensors_builtins() {
       builtin<[] { return std::numeric_limits<double>::infinity(); }>("fn inf() -> F64"),
       builtin<[] { return std::numeric_limits<double>::quiet_NaN(); }>("fn nan() -> F64"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

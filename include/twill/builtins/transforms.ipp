@@ -39,7 +39,9 @@ class Traceable {
         operation_(operation),
         machine_(machine),
         function_(function),
-        rest_(arguments.subspan(traced)) {}
+        rest_(arguments.subspan(traced)) {
+    machine.stack.top->function->coldness -= NativeTier::warmth_of_transform;
+  }
 
   /// Passes the result through unchanged.
   TensorFunction any_result() {
@@ -234,7 +236,8 @@ inline Value run_checkpoint(Machine& machine, const Value& f, Args arguments) {
 template <auto run, bool takes_direction = false>
 Value transformed(std::string_view name, std::vector<Value> bound) {
   static constexpr Builtin row = builtin<run>(takes_direction ? "fn transformed(x: Any, v: Any) -> Any"
-                                                              : "fn transformed(...arguments: Any) -> Any");
+                                                              : "fn transformed(...arguments: Any) -> Any")
+                                     .pure();
   if (!is_callable(bound[0]))
     fail(name.substr(0, name.find('(')), ": expected a function, found ", kind_name(bound[0]));
   return Native::make(row, name, std::move(bound));
@@ -282,7 +285,7 @@ TWILL_DECL Family transforms_builtins() {
       builtin<[](const Tensor& t) -> Tensor { return detail::without_traces(t); }>(
           "fn __untraced(t: Tensor) -> Tensor"),
   };
-  return rows;
+  return all_pure<rows>;
 }
 
 }  // namespace twill

@@ -218,7 +218,7 @@ inline Tensor pseudo_inverse(const Tensor& a) {
 inline Tensor least_squares(const Tensor& a, const Tensor& b) {
   const Index unknowns = columns_of(a);
   const Index width = unknowns + columns_of(b);
-  if (a.is_traced() || b.is_traced() || a.rank() > 2 || b.rank() > 2 || unknowns == 0 || rows_of(a) < 2 * width) {
+  if (a.is_tracked() || b.is_tracked() || a.rank() > 2 || b.rank() > 2 || unknowns == 0 || rows_of(a) < 2 * width) {
     return matmul(pseudo_inverse(a), b);
   }
   const Tensor both = concat(std::array{a, b}, 1).to(DType::f64);

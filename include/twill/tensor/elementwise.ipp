@@ -93,7 +93,9 @@ inline DType result_dtype(ops::Result rule, Inputs operands) {
   }
 }
 
-/// The common powers by multiplication, which is many times faster than `pow`. Nothing for the rest.
+inline constexpr std::array simple_exponents = {1.0, 2.0, 3.0, 4.0, 0.5, 1.5, -0.5, -1.0, -2.0};
+
+/// Those powers by multiplication, which is many times faster than `pow`.
 inline Tensor simple_power(const Tensor& base, double exponent) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   if (exponent == 1) return base;
@@ -103,8 +105,7 @@ inline Tensor simple_power(const Tensor& base, double exponent) {
   if (exponent == 0.5) return where(equal(base, -infinity), infinity, abs(sqrt(base)));
   if (exponent == 1.5) return simple_power(base, 0.5) * abs(base);
   if (exponent == -0.5) return 1.0 / simple_power(base, 0.5);
-  if (exponent == -1 || exponent == -2) return simple_power(1.0 / base, -exponent);
-  return {};
+  return simple_power(1.0 / base, -exponent);
 }
 
 struct Elementwise {
@@ -119,9 +120,7 @@ struct Elementwise {
   }
 
   Tensor compute(Inputs in) const {
-    const bool is_plain_power =
-        id == ops::id<ops::Power> && in[1].is_number() && in[0].rank() > 0 && in[0].dtype() == lane;
-    if (Tensor result = is_plain_power && dtype == lane ? simple_power(in[0], in[1].number()) : Tensor()) return result;
+    if (is_simple_power(in)) return simple_power(in[0], in[1].number());
     if (Tensor result = in.size() < 3 && dtype == lane ? compute_alike(in) : Tensor()) return result;
     const ElementwiseRow& row = row_of(id);
     const Mapping mapping{map_loop(id, LoopKind::value, lane), row.cost, lane, dtype};
@@ -129,6 +128,13 @@ struct Elementwise {
     if (id != ops::id<ops::Where> || lane_dtype(in[0].dtype()) <= lane) return map_operands(mapping, shape, in);
     // A tiny condition would become zero in a narrower float.
     return map_operands(mapping, shape, std::array{in[0].to(DType::boolean), in[1], in[2]});
+  }
+
+  Outline outline(Inputs in) const {
+    if (is_simple_power(in)) return outline::Composite();
+    // An exponent that varies may turn out to be a simple one.
+    const bool may_be_simple = is_power_by_scalar(in) && !in[1].is_number();
+    return dtype == DType::f64 && !may_be_simple ? Outline(outline::Map{id}) : outline::Opaque();
   }
 
   bool has_derivative() const { return row_of(id).derivative[0] != nullptr || row_of(id).derivative[1] != nullptr; }
@@ -164,6 +170,14 @@ struct Elementwise {
   }
 
  private:
+  bool is_power_by_scalar(Inputs in) const {
+    return id == ops::id<ops::Power> && in[1].rank() == 0 && in[0].rank() > 0 && in[0].dtype() == lane && dtype == lane;
+  }
+
+  bool is_simple_power(Inputs in) const {
+    return is_power_by_scalar(in) && in[1].is_number() && std::ranges::count(simple_exponents, in[1].number()) > 0;
+  }
+
   Tensor compute_alike(Inputs in) const {
     if (in.front().dtype() != dtype && in.back().dtype() != dtype) return {};
     return in.size() == 1 ? map_alike(id, LoopKind::value, in[0]) : map_alike(id, LoopKind::value, in[0], in[1]);
@@ -206,7 +220,7 @@ TWILL_INLINE Tensor map_traced_alike(ops::Id id, const Operands&... operands) {
     if (trace != nullptr && level != nullptr && level != trace->level) return {};
     level = trace != nullptr ? trace->level : level;
   }
-  if (level == nullptr || !level->is_running() || level->is_batching()) return {};
+  if (level == nullptr || !level->is_running() || !level->is_derivative()) return {};
   const std::array<Tensor, sizeof...(operands)> values{(operands.is_traced() ? operands.node()->source : operands)...};
   Tensor output = std::apply([&](const auto&... value) { return map_alike(id, LoopKind::value, value...); }, values);
   if (!output) return {};
@@ -258,6 +272,12 @@ struct Cast {
   DType dtype;
 
   Tensor compute(Inputs in) const { return copy_as(in[0], in[0].shape(), dtype); }
+
+  Outline outline(Inputs) const {
+    if (dtype == DType::boolean) return outline::Nonzero();
+    return dtype == DType::f64 ? Outline(outline::Move()) : outline::Opaque();
+  }
+
   Reads reads(std::size_t) const { return {0, false}; }
   Tensor forward(const Call&, Inputs tangents) const { return tangents[0]; }
   void backward(const Call&, const Tensor& g, Gradients& to) const { to.add(0, g); }

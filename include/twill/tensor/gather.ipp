@@ -89,6 +89,8 @@ struct Gather {
     return result;
   }
 
+  Outline outline(Inputs) const { return outline::Move{.sources = 1}; }
+
   Reads reads(std::size_t) const { return {0b10, false}; }
   Tensor forward(const Call& call, Inputs tangents) const { return apply(*this, tangents[0], call[1]); }
   void backward(const Call& call, const Tensor& g, Gradients& to) const { add_rows(lookup, to.total(0), call[1], g); }

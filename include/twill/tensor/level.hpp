@@ -1,4 +1,5 @@
-// Levels: what an operation knows of the transforms that are running. autodiff/ has the three kinds.
+// Levels: what an operation knows of the transforms that are running. autodiff/ has three kinds, and the
+// native tier a fourth, which records.
 //
 // Each running transform has a level, and wraps the values that depend on its input in a `Traced` node. An operation
 // goes to the latest level among its inputs, which unwraps its own traces, passes the operation on to the levels
@@ -25,6 +26,9 @@ struct Slope {
 
 class Level : public Pooled {
  public:
+  /// A recording level is outside all others, and a program cannot tell that it is there.
+  enum class Purpose : std::uint8_t { derivative, batching, recording };
+
   Level(const Level&) = delete;
   virtual ~Level() { stop(); }
 
@@ -35,11 +39,16 @@ class Level : public Pooled {
   bool is_running() const { return is_running_; }
   bool is_inside(const Level& other) const { return depth_ > other.depth_; }
 
-  /// Whether the values under its traces have an extra axis. Every other level is a `DerivativeLevel`.
-  bool is_batching() const { return is_batching_; }
+  /// Whether it is a `DerivativeLevel`, and whether the values under its traces have an extra axis.
+  bool is_derivative() const { return purpose_ == Purpose::derivative; }
+  bool is_batching() const { return purpose_ == Purpose::batching; }
+  bool is_recording() const { return purpose_ == Purpose::recording; }
 
   /// Runs an operation on `values`, from which this level's traces have been taken.
   virtual Tensor apply(const Operation& operation, Inputs values, Traces traces) = 0;
+
+  /// Tells a recording level that the elements under one of its traces are being read.
+  virtual void note_read(const Traced& /*trace*/) {}
 
   /// Between these, values are to be recomputed rather than kept.
   virtual void begin_checkpoint() {}
@@ -57,10 +66,10 @@ class Level : public Pooled {
   }
 
  protected:
-  explicit Level(bool is_batching)
+  explicit Level(Purpose purpose)
       : outer_(std::exchange(innermost_, this)),
         depth_(outer_ == nullptr ? 0 : outer_->depth_ + 1),
-        is_batching_(is_batching) {}
+        purpose_(purpose) {}
 
  private:
   static inline constinit thread_local Level* innermost_ = nullptr;
@@ -69,7 +78,7 @@ class Level : public Pooled {
   std::size_t depth_;
   std::size_t references_ = 1;
   bool is_running_ = true;
-  bool is_batching_;
+  Purpose purpose_;
 };
 
 /// A level that leaves values as they are, and follows their derivatives.
@@ -87,14 +96,14 @@ class DerivativeLevel : public Level {
   virtual void follow_numbers(Traced& result, Slope a, Slope b) = 0;
 
  protected:
-  DerivativeLevel() : Level(false) {}
+  DerivativeLevel() : Level(Purpose::derivative) {}
 };
 
 /// A value, in `source`, with what one level knows of it.
 struct Traced : Node, Pooled {
   Level* level;
   Tensor tangent;          // In forward mode.
-  std::uint32_t slot = 0;  // In reverse mode: its step on the tape.
+  std::uint32_t slot = 0;  // Its place on a tape, or in a recording.
 
   TWILL_INLINE Traced(Level& level, Tensor value, const Shape& shape, Index size)
       : Node(Form::traced, Spacing::none, value.dtype(), shape, size), level(&level) {
@@ -111,9 +120,11 @@ inline Traced& trace_of(const Tensor& tensor) { return *static_cast<Traced*>(ten
 /// A tensor without the traces of transforms that have ended.
 TWILL_DECL const Tensor& without_ended_traces(const Tensor& tensor);
 
-/// A tensor without any traces, and so with an extra axis for each `vmap` that maps it.
+inline bool is_recorded(const Tensor& tensor) { return tensor.is_traced() && trace_of(tensor).level->is_recording(); }
+
+/// A tensor without the traces of any transform, and so with an extra axis for each `vmap` that maps it.
 inline const Tensor& without_traces(const Tensor& tensor) {
-  return tensor.is_traced() ? without_traces(tensor.node()->source) : tensor;
+  return tensor.is_traced() && !is_recorded(tensor) ? without_traces(tensor.node()->source) : tensor;
 }
 
 /// Whether `vmap` maps a tensor.

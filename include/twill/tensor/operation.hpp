@@ -14,6 +14,7 @@
 // to or from the right shape, in any float dtype. An operation without `backward` has no derivative: its result is a
 // constant. One that says `static constexpr bool is_linear = true` needs no `forward`, and the tape keeps only the
 // shapes of its inputs and output. Another may say what to keep with `Reads reads(std::size_t input) const`.
+// One that gives an `Outline outline(Inputs in) const` is faster in compiled code.
 #pragma once
 
 #include <array>
@@ -22,6 +23,7 @@
 #include <vector>
 
 #include "twill/support/memory.hpp"
+#include "twill/tensor/outline.hpp"
 #include "twill/tensor/tensor.hpp"
 
 namespace twill {
@@ -125,6 +127,7 @@ class Operation : public Pooled {
   virtual std::unique_ptr<const Operation> clone() const = 0;
   virtual bool has_derivative() const = 0;
   virtual Reads reads(std::size_t input) const = 0;
+  virtual Outline outline(Inputs inputs) const = 0;
   virtual Tensor compute(Inputs inputs) const = 0;
   virtual Tensor forward(const Call& call, Inputs tangents) const = 0;
   virtual void backward(const Call& call, const Tensor& cotangent, Gradients& gradients) const = 0;
@@ -172,6 +175,11 @@ class Erased final : public Operation {
   Reads reads([[maybe_unused]] std::size_t input) const override {
     if constexpr (requires { op_.reads(input); }) return op_.reads(input);
     return is_linear ? Reads{0, false} : Reads{};
+  }
+
+  Outline outline([[maybe_unused]] Inputs inputs) const override {
+    if constexpr (requires { op_.outline(inputs); }) return op_.outline(inputs);
+    return outline::Opaque();
   }
 
   Tensor forward([[maybe_unused]] const Call& call, [[maybe_unused]] Inputs tangents) const override {

@@ -37,6 +37,15 @@ struct MatrixProduct {
     return compute(std::array{for_accumulating(in[0], dtype), for_accumulating(in[1], dtype)}).to(total_dtype(dtype));
   }
 
+  Outline outline(Inputs in) const {
+    const auto is_plain = [](const Tensor& factor, Reading reading) {
+      return factor.dtype() == DType::f64 && factor.rank() == reading.rank();
+    };
+    if (!is_plain(in[0], left) || !is_plain(in[1], right)) return outline::Opaque();
+    return outline::Product{{MatrixStack<double>(in[0], {}, left).first(), left.is_swapped},
+                            {MatrixStack<double>(in[1], {}, right).first(), right.is_swapped}};
+  }
+
   Reads reads(std::size_t input) const { return {static_cast<std::uint8_t>(input == 0 ? 0b10 : 0b01), false}; }
 
   Tensor forward(const Call& call, Inputs tangents) const {

@@ -22,6 +22,7 @@ struct Reshape {
   Shape shape;
 
   Tensor compute(Inputs in) const { return copy_as(in[0], shape, in[0].dtype()); }
+  Outline outline(Inputs) const { return outline::Move(); }
   void backward(const Call& call, const Tensor& g, Gradients& to) const { to.add(0, reshape(g, call[0].shape())); }
   Tensor batch(const Batch& in) const { return reshape(in[0], Shape{in.size} + shape); }
 };
@@ -31,6 +32,7 @@ struct Broadcast {
   Shape shape;
 
   Tensor compute(Inputs in) const { return copy_as(in[0], shape, in[0].dtype()); }
+  Outline outline(Inputs) const { return outline::Move(); }
   void backward(const Call&, const Tensor& g, Gradients& to) const { to.add(0, g); }
   Tensor batch(const Batch& in) const { return broadcast_to(in.aligned(0, shape.size()), Shape{in.size} + shape); }
 };
@@ -43,6 +45,8 @@ struct Transpose {
     const Tensor& base = evaluated_value(in[0]);
     return make_view(base, base.shape().permuted(axes), strides_of(base).permuted(axes));
   }
+
+  Outline outline(Inputs) const { return outline::Move(); }
 
   void backward(const Call&, const Tensor& g, Gradients& to) const {
     Axes inverse = axes;
@@ -77,6 +81,8 @@ struct Join {
     return joined;
   }
 
+  Outline outline(Inputs) const { return outline::Move(); }
+
   void backward(const Call& call, const Tensor& g, Gradients& to) const {
     Index start = 0;
     for (std::size_t part = 0; part < call.inputs.size(); start += length_of(call[part++])) {
@@ -102,6 +108,7 @@ inline Tensor join_promoted(const Join& join, Inputs parts) {
 
 struct StopGrad {
   Tensor compute(Inputs in) const { return in[0]; }
+  Outline outline(Inputs) const { return outline::Move(); }
   Tensor batch(const Batch& in) const { return stop_grad(in[0]); }
 };
 

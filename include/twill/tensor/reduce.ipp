@@ -57,14 +57,25 @@ struct Reduce {
     return result;
   }
 
-  Tensor compute(Inputs in) const {
-    const Shape& shape = in[0].shape();
+  kernels::Runs runs_in(const Shape& shape) const {
     kernels::Runs runs{1, 1, 1};
     for (Index axis = 0; axis < shape.size(); ++axis)
       (axis < first ? runs.outer : axis < last ? runs.length : runs.inner) *= shape[axis];
+    return runs;
+  }
+
+  Tensor compute(Inputs in) const {
+    const Shape& shape = in[0].shape();
+    const kernels::Runs runs = runs_in(shape);
     const Shape result = keep == Keep::no && last - first == shape.size() ? Shape() : result_shape(shape, keep);
     if (runs.elements() == 0) return fill(kind == Reduction::product ? 1.0 : 0.0, result, in[0].dtype());
     return runs.length == 1 ? reshape(in[0], result) : reduce_runs(kind, in[0], runs, result);
+  }
+
+  Outline outline(Inputs in) const {
+    const kernels::Runs runs = runs_in(in[0].shape());
+    if (runs.length == 1) return outline::Move();
+    return in[0].dtype() == DType::f64 ? Outline(outline::Reduce{kind, runs}) : outline::Opaque();
   }
 
   Reads reads(std::size_t) const { return kind == Reduction::sum ? Reads{0, false} : Reads{}; }
@@ -177,6 +188,8 @@ struct Softmax {
     return weights * (ones({}, weights.dtype()) / sum(weights, axes, Keep::yes));
   }
 
+  Outline outline(Inputs) const { return outline::Composite(); }
+
   Reads reads(std::size_t) const { return {0, true}; }
   Tensor forward(const Call& call, Inputs tangents) const { return derivative(tangents[0], call.output); }
   void backward(const Call& call, const Tensor& g, Gradients& to) const { to.add(0, derivative(g, call.output)); }
@@ -198,6 +211,8 @@ struct LogSumExp {
     const Tensor shift = where(equal(top - top, zero), top, zero);
     return shift + log(sum(exp(in[0] - shift), axes, Keep::yes));
   }
+
+  Outline outline(Inputs) const { return outline::Composite(); }
 
   Reads reads(std::size_t) const { return {1, false}; }
   Tensor forward(const Call& call, Inputs tangents) const { return sum(weighted(tangents[0], call), axes, Keep::yes); }

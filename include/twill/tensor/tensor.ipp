@@ -124,6 +124,10 @@ TWILL_DECL const Tensor& evaluated_value(const Tensor& tensor) {
     fail("vmap: a mapped value differs from one example to the next, so it cannot be read or branched on; use `where`");
   }
   const Tensor& value = without_traces(tensor);
+  if (is_recorded(value)) [[unlikely]] {
+    trace_of(value).level->note_read(trace_of(value));
+    return value.node()->source;
+  }
   if (is_pending(value)) evaluate(value);
   return value;
 }
@@ -187,7 +191,8 @@ TWILL_DECL Tensor Tensor::borrow(const Shape& shape, DType dtype, const void* el
 }
 
 TWILL_DECL bool Tensor::is_tracked() const {
-  return is_traced() && (detail::trace_of(*this).level->is_running() || node()->source.is_tracked());
+  if (!is_traced() || detail::is_recorded(*this)) return false;
+  return detail::trace_of(*this).level->is_running() || node()->source.is_tracked();
 }
 
 TWILL_DECL Strided<void> Tensor::strided_bytes(DType expected) const {

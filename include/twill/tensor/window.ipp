@@ -37,6 +37,8 @@ struct ReadWindow {
     return part;
   }
 
+  Outline outline(Inputs) const { return outline::Move(); }
+
   void backward(const Call&, const Tensor& g, Gradients& to) const {
     Tensor& total = to.total(0);
     total = add_to_window(std::move(total), window, g);
@@ -57,6 +59,8 @@ struct WriteWindow {
                   changed.node()->data + window.offset * width(value.dtype()), window.strides);
     return changed;
   }
+
+  Outline outline(Inputs) const { return outline::Move(); }
 
   Tensor forward(const Call& call, Inputs tangents) const {
     const Tensor stored = tangents[1] ? tangents[1] : zero_derivative(call[1]);

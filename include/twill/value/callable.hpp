@@ -75,6 +75,15 @@ struct Builtin {
   /// The same function on one plain number, if it is one of those. The VM then calls this directly.
   double (*on_number)(double) = nullptr;
 
+  /// It reads and changes nothing but its arguments, and cannot tell them from copies. So a call may be rehearsed.
+  bool is_pure = false;
+
+  constexpr Builtin pure() const {
+    Builtin result = *this;
+    result.is_pure = true;
+    return result;
+  }
+
   constexpr Builtin with_number_form(double (*form)(double)) const {
     Builtin result = *this;
     result.on_number = form;

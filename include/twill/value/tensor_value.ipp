@@ -49,8 +49,9 @@ TWILL_DECL Tensor tensor_of_other(const Value& value) {
 }
 
 TWILL_DECL Value value_of_scalar(Tensor tensor) {
-  const bool is_tracked = tensor.is_traced() && (trace_of(tensor).level->is_running() || tensor.is_tracked());
-  if (!is_tracked && tensor.dtype() == DType::f64) return Value::number(tensor.item());
+  const bool is_followed = tensor.is_traced() && (trace_of(tensor).level->is_running() || tensor.is_tracked() ||
+                                                  is_recorded(without_traces(tensor)));
+  if (!is_followed && tensor.dtype() == DType::f64) return Value::number(tensor.item());
   return make_object<TensorCell>(0, std::move(tensor));
 }
 

@@ -24,6 +24,12 @@ TWILL_INLINE void keep_in_registers([[maybe_unused]] Context& c) {
 #endif
 }
 
+TWILL_INLINE const void* observe(Context& c) {
+  const auto [pc, handler] = c.machine.native_tier->observe(c.base, c.pc);
+  c.pc = pc;
+  return handler;
+}
+
 /// Labels are visible only in their own function, so without a machine this gives their addresses instead.
 TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* pc) {
 #define TWILL_ADDRESS(name, ...) &&on_##name,
@@ -42,10 +48,10 @@ TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* 
   keep_in_registers(c); \
   goto* read<const void*>(c.pc);
 
-#define TWILL_LABEL(name, ...)                                                               \
-  on_##name : if constexpr (Op::name == Op::Halt) return nullptr;                            \
-  if constexpr (Op::name == Op::Observe) goto * machine->native_tier->observe(c.base, c.pc); \
-  step<Op::name>(c);                                                                         \
+#define TWILL_LABEL(name, ...)                                    \
+  on_##name : if constexpr (Op::name == Op::Halt) return nullptr; \
+  if constexpr (Op::name == Op::Observe) goto* observe(c);        \
+  step<Op::name>(c);                                              \
   TWILL_NEXT
 
 #define TWILL_PAIR_LABEL(first, second)       \

@@ -22,10 +22,10 @@ inline std::array<Word, 2> stub_for(Op op) {
 }
 
 /// An enum case as a function. Its first argument is bound to the case without a payload.
-inline constexpr Builtin case_constructor{"case", "fn case(bare: Any, payload: Any) -> Any", 2, 2,
-                                          [](Machine&, const Builtin&, Args arguments) {
-                                            return make_case(arguments[0].as_bare_case(), std::move(arguments[1]));
-                                          }};
+inline constexpr auto case_constructor = Builtin{
+    "case", "fn case(bare: Any, payload: Any) -> Any", 2, 2, [](Machine&, const Builtin&, Args arguments) {
+      return make_case(arguments[0].as_bare_case(), std::move(arguments[1]));
+    }}.pure();
 
 /// Gives a variable another value for as long as the scope lasts.
 template <class T>
@@ -139,7 +139,8 @@ TWILL_DECL Value Machine::call_function(Function& function, const Value& closure
   stack.top->result = vm::counted_flag;
   try {
     vm::enter(stack, function, closure, arguments);
-    vm::interpret(*this, function.entry);
+    NativeTier::Understudy* understudy = native_tier ? native_tier->understudy : nullptr;
+    understudy == nullptr ? vm::interpret(*this, function.entry) : understudy->interpret(function.entry);
   } catch (...) {
     unwind_to(caller);
   }

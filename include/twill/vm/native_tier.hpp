@@ -11,6 +11,23 @@ namespace twill {
 
 class NativeTier {
  public:
+  /// An instruction, and the handler that is to run it.
+  struct Resumption {
+    const Word* pc;
+    const void* handler;
+  };
+
+  /// Runs the top frame until it returns to C++, as the interpreter would.
+  struct Understudy {
+    virtual void interpret(const Word* pc) = 0;
+
+   protected:
+    ~Understudy() = default;
+  };
+
+  /// How many turns of a loop a call of `grad` or its like counts as, for the function that makes it.
+  static constexpr std::int64_t warmth_of_transform = 400;
+
   virtual ~NativeTier() = default;
 
   /// What a function's `coldness` starts at.
@@ -22,11 +39,14 @@ class NativeTier {
   virtual bool reach(std::size_t point) noexcept = 0;
   [[noreturn]] virtual void rethrow() = 0;
 
-  /// Notes the operands of the instruction that is about to run, and gives the address of its handler.
-  virtual const void* observe(Value* base, const Word* pc) = 0;
+  /// Notes the operands of the instruction that is about to run. It may also run that, and some that follow.
+  virtual Resumption observe(Value* base, const Word* pc) = 0;
 
   /// Makes native code hand over to the interpreter soon. Safe in a signal handler, and from any thread.
   virtual void interrupt() = 0;
+
+  /// Unless null, it takes the calls that builtins make.
+  Understudy* understudy = nullptr;
 };
 
 /// Null if this build or processor has no native tier, if TWILL_JIT is 0, or if the host needs to see every step.

@@ -37,14 +37,14 @@ class Tier final : public NativeTier {
   void interrupt() override { runtime_.limit = 0; }
   [[noreturn]] void rethrow() override { std::rethrow_exception(std::exchange(runtime_.error, nullptr)); }
 
-  const void* observe(Value* base, const Word* pc) override {
+  Resumption observe(Value* base, const Word* pc) override {
     const Site& site = machine_.stack.top->function->profile->observe(base, pc);
 
     // A small callee may be inlined, so it is watched from its first call on.
     Function* callee = site.op == Op::Call ? vm::read<Function*>(site.operand(1)) : nullptr;
     if (site.op == Op::CallValue) callee = static_cast<Function*>(site.values[1].guess().prototype());
     if (callee != nullptr && !callee->code.empty() && callee->starts.size() < 2 * largest_inlined) watch(*callee);
-    return vm::handler_addresses()[static_cast<std::size_t>(site.op)];
+    return {pc, vm::handler_addresses()[static_cast<std::size_t>(site.op)]};
   }
 
   bool reach(std::size_t point) noexcept override {
