@@ -33,7 +33,7 @@ struct Math<T> {
   static T asin(T x) { return std::asin(x); }
   static T acos(T x) { return std::acos(x); }
   static T atan(T x) { return std::atan(x); }
-  static T pow(T a, T b) { return std::pow(a, b); }
+  static T pow(T a, T b) { return b == 2 ? a * a : b == 1 ? a : std::pow(a, b); }
   static T erf(T x) { return std::erf(x); }
 
   template <class Op, class... Rest>

@@ -58,6 +58,13 @@ inline constexpr std::size_t native_nesting = 200;
 /// Registers of a function that is compiled to native code, with those of what it inlines.
 inline constexpr std::size_t native_slots = 256;
 
+/// What native code records of a stretch of tensor code: the elements of one tensor, the values that it reads from
+/// outside, its steps, and the elements in all. Beyond them the engine runs the code.
+inline constexpr std::int64_t recorded_tensor_size = 4'096;
+inline constexpr std::size_t recorded_values = 1'024;
+inline constexpr std::size_t recorded_steps = 200'000;
+inline constexpr std::size_t recorded_elements = 2'000'000;
+
 /// Freed large blocks that one thread keeps for reuse.
 inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 
