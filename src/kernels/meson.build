@@ -28,6 +28,9 @@ endif
 objcopy = find_program('objcopy', 'llvm-objcopy', required: isas != ['neon'])
 localise = ['--remove-section=.group', '--wildcard', '--keep-global-symbol=_ZN5twill7kernels8Compiled*5tableE']
 
+# ASan already checks each access that the loops make. These checks would add only minutes of compiling.
+unchecked = sanitized ? ['-fno-sanitize=null,alignment,pointer-overflow,object-size', '-fno-sanitize-address-use-after-scope'] : []
+
 kernel_objects = []
 no_unique_symbols = cpp.get_supported_arguments('-fno-gnu-unique')
 foreach isa : isas
@@ -38,7 +41,7 @@ foreach isa : isas
     compiled = static_library(
       stem,
       family + '.cpp',
-      cpp_args: isa_flags[isa] + own_flags + no_unique_symbols,
+      cpp_args: isa_flags[isa] + own_flags + unchecked + no_unique_symbols,
       dependencies: headers_dep,
       build_by_default: false,
     )

@@ -10,4 +10,9 @@
 #define TWILL_DECL inline
 #endif
 
+// Forced inlining multiplies the time that a sanitized or unoptimised build takes, and the size of its stack frames.
+#if defined(TWILL_SYSTEM_ALLOCATOR) || defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+#define TWILL_INLINE inline
+#else
 #define TWILL_INLINE [[gnu::always_inline]] inline
+#endif
