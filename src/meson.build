@@ -40,6 +40,7 @@ interpreter = static_library(
 native_tier = static_library(
   'twill-native',
   'native_tier.cpp',
+  asmjit.found() ? ['stretch.cpp'] : [],
   cpp_args: asmjit.found() ? ['-DTWILL_NATIVE'] : [],
   dependencies: [headers_dep, asmjit],
 )

@@ -13,6 +13,7 @@
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/window.hpp"
 #include "twill/value/convert.hpp"
+#include "twill/value/operator_ids.hpp"
 #include "twill/value/print.hpp"
 #include "twill/value/tensor_conversion.hpp"
 #include "twill/value/tensor_value.hpp"
@@ -73,11 +74,6 @@ inline Tensor quotient(const Tensor& a, const Tensor& b) {
   if (!is_mapped(b) && b.item() == 0) fail("//: division by zero");
   return ops::of<ops::Truncate>(a.to(DType::f64) / b.to(DType::f64));
 }
-
-inline constexpr std::array<ops::Id, operator_symbols.size()> operator_ids = {
-    ops::id<ops::Add>,  ops::id<ops::Subtract>,  ops::id<ops::Multiply>, ops::id<ops::Divide>,
-    ops::Id{},          ops::id<ops::Modulo>,    ops::id<ops::Power>,    ops::Id{},
-    ops::id<ops::Less>, ops::id<ops::LessEqual>, ops::id<ops::Greater>,  ops::id<ops::GreaterEqual>};
 
 /// Under `vmap` two scalars may compare otherwise in each example, and so give a `bool` tensor too.
 inline Value ordered(ops::Id id, const Tensor& a, const Tensor& b) {

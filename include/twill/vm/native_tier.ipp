@@ -11,6 +11,9 @@
 #pragma GCC diagnostic ignored "-Winvalid-offsetof"
 #include "twill/vm/jit/tier.hpp"
 #pragma GCC diagnostic pop
+#ifndef TWILL_COMPILED
+#include "twill/vm/jit/stretch/stretch.ipp"
+#endif
 #endif
 
 namespace twill {
@@ -20,7 +23,9 @@ TWILL_DECL std::unique_ptr<NativeTier> make_native_tier([[maybe_unused]] Machine
   const char* variable = std::getenv("TWILL_JIT");
   const std::string_view setting = variable != nullptr ? variable : "";
   if (setting != "0" && !machine.host.step_budget && !machine.host.traps_nan) {
-    return std::make_unique<jit::Tier>(machine, setting == "always" ? jit::eager_thresholds : jit::usual_thresholds);
+    jit::Thresholds thresholds = setting.starts_with("always") ? jit::eager_thresholds : jit::usual_thresholds;
+    thresholds.for_stretches.explains = setting.ends_with("explain");
+    return std::make_unique<jit::Tier>(machine, thresholds);
   }
 #endif
   return nullptr;

@@ -14,6 +14,13 @@ namespace twill::jit {
 
 namespace x86 = asmjit::x86;
 
+inline const asmjit::CpuFeatures::X86& processor() { return asmjit::CpuInfo::host().features().x86(); }
+
+// The modes of roundsd, with its exception masked.
+inline constexpr int round_down = 9;
+inline constexpr int round_up = 10;
+inline constexpr int round_to_zero = 11;
+
 /// An assembler for this processor, which throws where asmjit would return a code.
 class Assembly : private asmjit::ErrorHandler {
  public:

@@ -71,7 +71,7 @@ class Compiler {
     const Node& node = graph_.nodes[index];
     f.arrive_at(index);
     if (!f.is_reachable || node.op() == Op::Warm) return;
-    if (node.site->runs == 0 && !is_final_) {
+    if (node.site->stretch != nullptr || ((node.site->runs == 0 || node.site->is_candidate) && !is_final_)) {
       f.a.jmp(f.exit_for(Flow::Reason::Unseen));
       f.is_reachable = false;
     } else if (!lower(node)) {

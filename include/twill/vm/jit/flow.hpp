@@ -159,6 +159,10 @@ class Flow : public Slots {
       if (!needed[slot]) fact = {};
       if (!needed[slot] || !used[slot] || !head.live_in[slot]) continue;
       if (slot < head.site->values.size()) fact.guess = head.site->values[slot].guess();
+      if (fact.guess.layout() != nullptr && !written[slot]) {
+        fact.guess.number_fields =
+            head.site->values[slot].number_fields & fields_used(index, slot, *fact.guess.layout());
+      }
       if (fact.guess.type != Type::Unknown && !is_object(fact.guess.type)) fact.hold = Hold::Plain;
       const bool is_from_list = is_object(fact.guess.type) && fact.guess.type != Type::Tensor;
       if (is_from_list && needed == head.live_in && is_visited_item(index, slot)) fact.hold = Hold::Borrowed;
@@ -166,6 +170,20 @@ class Flow : public Slots {
       fact.in_memory = !(fact.in_register && fact.is_unboxed() && written[slot]);
     }
     return guessed;
+  }
+
+  /// The fields of a slot's record that a loop uses. None if it makes a call, after which all are checked again.
+  FieldSet fields_used(std::uint32_t head, Slot slot, const Layout& layout) const {
+    FieldSet used = 0;
+    for (const Node& node : std::span(graph_.nodes).subspan(head, graph_.nodes[head].loop_end + 1 - head)) {
+      if (node.site->runs == 0) continue;
+      if (node.op() >= Op::Call && node.op() <= Op::CallBuiltin && node.inlined == nullptr) return 0;
+      if (node.op() < Op::GetField || node.op() > Op::SetFieldFloat) continue;
+      const std::size_t record = node.op() < Op::SetField ? 1 : 0;
+      const auto position = node.slot(record) == slot ? node.field_in(layout, record + 1) : std::nullopt;
+      if (position) used |= field_bit(*position);
+    }
+    return used;
   }
 
   /// Whether every way to the head has just read the slot from a list, which holds it and is itself held.

@@ -66,21 +66,26 @@ struct Node {
   /// What the interpreter has found in an operand.
   Guess seen(std::size_t index) const { return index < site->values.size() ? site->values[index].guess() : Guess{}; }
 
+  /// Where a layout has the field that an operand names.
+  std::optional<std::size_t> field_in(const Layout& layout, std::size_t index) const {
+    return layout.find(instance->function->unit->string(vm::FieldCache{words(index)}.name()));
+  }
+
   bool is_return() const { return op() >= Op::Return && op() <= Op::ReturnBool; }
 
   Site* site;
   const Instance* instance;
-  const Word* next_pc;
+  const Word* next_pc = nullptr;
 
   /// The registers of a list operand. For a call with a `callee`, in the order of its parameters.
-  std::vector<Source> list;
+  std::vector<Source> list = {};
 
   /// The one function that a call reaches, if it needs no conversion that native code cannot make.
   Function* callee = nullptr;
   const Instance* inlined = nullptr;
 
   /// The nodes that it may jump to, as its operands give them.
-  std::vector<std::uint32_t> targets;
+  std::vector<std::uint32_t> targets = {};
   bool falls_through = true;
 
   /// What the next instruction to read its result has found that to be.
@@ -92,10 +97,10 @@ struct Node {
   /// How many nodes lead to it.
   std::uint32_t way_count = 0;
 
-  SlotSet reads;
-  SlotSet writes;
-  SlotSet live_in;
-  SlotSet live_out;
+  SlotSet reads = {};
+  SlotSet writes = {};
+  SlotSet live_in = {};
+  SlotSet live_out = {};
 };
 
 /// Calls `visit(slot, kind)` for each register that is an operand by itself.
@@ -144,6 +149,12 @@ class Graph {
     find_loops();
     find_liveness();
     for (std::uint32_t index = 0; index < nodes.size(); ++index) look_ahead(index);
+  }
+
+  /// Fills in the registers that a node without a graph reads and writes.
+  static void describe(Node& node) {
+    read_list(node);
+    note_accesses(node);
   }
 
   std::vector<Node> nodes;
@@ -238,6 +249,7 @@ class Graph {
     const bool is_small = profile->sites.size() <= largest_inlined && profile->points.size() == 1;
     const bool has_room = call.instance->end() + call.callee->frame_slots <= most_slots &&
                           nodes.size() < most_nodes_with_inlining && call.instance->depth < deepest_inlining;
+    if (std::ranges::any_of(profile->sites, &Site::needs_interpreter)) return false;
     return is_small && has_room && profile->sites[1].runs > 0 && recursion_depth(call) < 2;
   }
 

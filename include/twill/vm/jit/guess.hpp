@@ -50,6 +50,11 @@ inline bool has_plain_elements(const Tensor& tensor) {
   return !tensor.is_traced() && tensor.dtype() == DType::f64 && (tensor.rank() == 1 || tensor.rank() == 2);
 }
 
+/// A bit for each of a record's first fields.
+using FieldSet = std::uint32_t;
+
+constexpr FieldSet field_bit(std::size_t position) { return position < 32 ? FieldSet{1} << position : 0; }
+
 struct Guess {
   static Guess arr(Elements elements) { return {Type::Arr, 1 + static_cast<std::uintptr_t>(elements)}; }
 
@@ -74,7 +79,7 @@ struct Guess {
   /// What holds of both.
   Guess meet(Guess other) const {
     if (type != other.type) return {};
-    return {type, detail == other.detail ? detail : 0};
+    return detail == other.detail ? Guess{type, detail, number_fields & other.number_fields} : Guess{type};
   }
 
   bool implies(Guess other) const { return meet(other) == other; }
@@ -90,7 +95,8 @@ struct Guess {
   // NOLINTEND(performance-no-int-to-ptr)
 
   Type type = Type::Unknown;
-  std::uintptr_t detail = 0;  ///< an Arr's storage, a record's layout or a closure's code; 0 if that may vary
+  std::uintptr_t detail = 0;   ///< an Arr's storage, a record's layout or a closure's code; 0 if that may vary
+  FieldSet number_fields = 0;  ///< those of a record of known layout that hold a number
 };
 
 }  // namespace twill::jit

@@ -114,8 +114,6 @@ inline x86::Xmm float_operand(Flow& f, const Node& node, std::size_t index, cons
   return scratch;
 }
 
-inline const asmjit::CpuFeatures::X86& processor() { return asmjit::CpuInfo::host().features().x86(); }
-
 /// An operation on two numbers in SSE's form, which overwrites the left one, and in AVX's.
 struct FloatOperation {
   asmjit::InstId two_operands;
@@ -160,11 +158,6 @@ inline void lower_multiply_add(Flow& f, const Node& node) {
 }
 
 inline bool can_round() { return processor().hasSSE4_1(); }
-
-// The modes of roundsd, with its exception masked.
-inline constexpr int round_down = 9;
-inline constexpr int round_up = 10;
-inline constexpr int round_to_zero = 11;
 
 inline bool lower_float_remainder(Flow& f, const Node& node) {
   if (!can_round() || !guard_numbers(f, node, 1, 2)) return false;

@@ -29,26 +29,28 @@ inline bool lower_length(Flow& f, const Node& node) {
 
 // Fields.
 
-/// The place of the field that operand `record + 1` names, if the record's layout can be guessed. Uses rcx and rdx.
-inline std::optional<x86::Mem> field_place(Flow& f, const Node& node, std::size_t record) {
+/// Guards the layout of the record in an operand, if that can be guessed, and finds the field that the next one names.
+inline std::optional<std::size_t> guard_field(Flow& f, const Node& node, std::size_t record) {
   const Guess guess = expected(f, node, record);
-  if (guess.layout() == nullptr) return std::nullopt;
-  const auto slot =
-      guess.layout()->find(node.instance->function->unit->string(vm::FieldCache{node.words(record + 1)}.name()));
-  if (!slot) return std::nullopt;
-  const x86::Gp object = f.object(node.slot(record), guess, x86::rdx);
-  const auto offset = static_cast<std::int32_t>(sizeof(Value) * *slot);
-
-  // A struct gains no fields, so they stay in its own block.
-  if (guess.layout()->is_struct()) return x86::qword_ptr(object, offset + std::int32_t{sizeof(Record)});
-  f.a.mov(x86::rdx, TWILL_MEMBER(object, Record, slots));
-  return x86::qword_ptr(x86::rdx, offset);
+  const auto position = guess.layout() != nullptr ? node.field_in(*guess.layout(), record + 1) : std::nullopt;
+  if (position) f.guard(node.slot(record), guess);
+  return position;
 }
 
 inline bool lower_get_field(Flow& f, const Node& node) {
-  const auto place = may_guess(node) ? field_place(f, node, 1) : std::nullopt;
-  if (place) load_result(f, node, *place);
-  return place.has_value();
+  const auto position = may_guess(node) ? guard_field(f, node, 1) : std::nullopt;
+  if (!position) return false;
+  Guess record = f.facts[node.slot(1)].guess;
+  const bool gives_number = node.result_type == Type::Number || node.kind(0) == Operand::FloatOut;
+  if (!gives_number || field_bit(*position) == 0) {
+    load_result(f, node, f.field(node.slot(1), *position));
+    return true;
+  }
+  record.number_fields |= field_bit(*position);
+  f.guard(node.slot(1), record);
+  f.a.movsd(f.float_for(node.slot(0)), f.field(node.slot(1), *position));
+  f.set_number(node.slot(0), f.float_for(node.slot(0)));
+  return true;
 }
 
 /// Tells the collector of a store of one slot's value into another's object. No slot may be borrowed.
@@ -83,14 +85,22 @@ void store_reference(Flow& f, Source source, FindPlace find_place) {
 inline bool lower_set_field(Flow& f, const Node& node) {
   const bool is_plain = stores_plain_value(f, node, 2);
   is_plain ? prepare_plain_store(f, node, 2) : f.own_all(node.live_in);
-  const auto place = node.slot(0) == node.slot(2) ? std::nullopt : field_place(f, node, 0);
-  if (!place) return false;
-  if (is_plain) {
-    store_plain(f, *place, node.source(2));
+  const Slot record = node.slot(0);
+  const Slot stored = node.slot(2);
+  const auto position = record == stored ? std::nullopt : guard_field(f, node, 0);
+  if (!position) return false;
+  const bool stores_number = f.facts[stored].guess.type == Type::Number;
+  if (stores_number && (f.facts[record].guess.number_fields & field_bit(*position)) != 0) {
+    f.a.movsd(f.field(record, *position), f.number(stored, x86::xmm0));
+  } else if (is_plain) {
+    store_plain(f, f.field(record, *position), node.source(2));
   } else {
-    note_store(f, node.slot(0), node.slot(2));
-    store_reference(f, node.source(2), [&] { return *field_place(f, node, 0); });
+    note_store(f, record, stored);
+    store_reference(f, node.source(2), [&] { return f.field(record, *position); });
   }
+
+  // Any slot may hold the same record.
+  for (Fact& fact : f.facts) fact.guess.number_fields &= stores_number ? ~FieldSet{0} : ~field_bit(*position);
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -22,14 +23,23 @@ class Observed {
     const Guess seen = Guess::of(value);
     if (!guess_ && seen.layout() != nullptr) layout_ = *seen.layout();
     guess_ = guess_ ? guess_->meet(seen) : seen;
+    if (guess_->layout() == nullptr) return;
+    const std::span<const Value> fields = value.as<Record>().fields();
+    for (std::size_t position = 0; position < fields.size() && field_bit(position) != 0; ++position) {
+      if (!fields[position].is_number()) number_fields &= ~field_bit(position);
+    }
   }
 
   Guess guess() const { return guess_.value_or(Guess{}); }
+
+  FieldSet number_fields = ~FieldSet{0};
 
  private:
   std::optional<Guess> guess_;
   Ref<Layout> layout_;  ///< native code compares addresses, so this one must not be reused
 };
+
+struct Tenure;
 
 /// One instruction. The function's start and the head of each loop are a `Warm`.
 struct Site {
@@ -37,6 +47,7 @@ struct Site {
 
   Op op;
   Word* pc;
+  Word source_offset = 0;
   std::uint8_t runs = 0;
 
   /// A guard of its native form has failed, so it is left to its handler from now on.
@@ -47,33 +58,70 @@ struct Site {
 
   /// By operand; or, at a `Warm`, by slot.
   std::vector<Observed> values = {};
+
+  // Its part in the stretches of stretch/.
+  std::shared_ptr<Tenure> stretch = {};  ///< the one that starts here
+  bool is_candidate = false;             ///< one may start here soon
+  bool is_covered = false;               ///< a rehearsal has been through it
+  bool is_barrier = false;               ///< none may hold it
+  bool leads_to_stretch = false;         ///< for a `Warm`: one comes before any branch
+
+  /// Only the interpreter starts a stretch.
+  bool needs_interpreter() const { return stretch != nullptr || is_candidate; }
 };
+
+/// The instructions of a linked function.
+inline std::vector<Site> sites_of(const Function& function) {
+  Word* code = const_cast<Word*>(function.code.data());
+  std::vector<Site> sites{{Op::Warm, code + function.starts.front() - vm::linked_offset(Op::Warm, 1)}};
+  sites.reserve(1 + function.starts.size());
+  Instruction each{function.view.code().data()};
+  for (std::size_t index = 0; index < function.starts.size(); ++index, each = each.next()) {
+    if (is_marker(each.op()) && each.op() != Op::Loop) continue;
+    sites.push_back(
+        {each.op() == Op::Loop ? Op::Warm : each.op(), code + function.starts[index], each.source_offset()});
+  }
+  return sites;
+}
 
 struct NativeCode;
 
 class Profile {
  public:
+  static constexpr std::uint8_t enough_runs = 24;
+
   /// Starts to watch a linked function.
-  explicit Profile(Function& function) : function(function) {
-    Word* code = function.code.data();
-    sites.push_back({Op::Warm, code + function.starts.front() - vm::linked_offset(Op::Warm, 1)});
-    Instruction each{function.view.code().data()};
-    for (std::size_t index = 0; index < function.starts.size(); ++index, each = each.next()) {
-      if (is_marker(each.op()) && each.op() != Op::Loop) continue;
-      sites.push_back({each.op() == Op::Loop ? Op::Warm : each.op(), code + function.starts[index]});
-      if (each.op() != Op::Loop) set_handler(sites.back(), Op::Observe);
-    }
-    for (Site& site : sites) {
-      if (site.op == Op::Warm) points.push_back(&site);
-    }
+  explicit Profile(Function& function) : function(function), sites(sites_of(function)) {
+    for (Site& site : sites) site.op == Op::Warm ? points.push_back(&site) : watch(site);
   }
+
+  static void watch(const Site& site) { set_handler(site, Op::Observe); }
 
   std::size_t index_at(const Word* pc) const {
     return static_cast<std::size_t>(std::ranges::lower_bound(sites, pc, std::less<>(), &Site::pc) - sites.begin());
   }
 
-  Site& observe(Value* base, const Word* pc) {
-    Site& site = sites[index_at(pc)];
+  /// The start of a stretch is asked for all the time.
+  Site& site_at(const Word* pc) {
+    for (Site* start : stretch_starts_) {
+      if (start->pc == pc) return *start;
+    }
+    return sites[index_at(pc)];
+  }
+
+  /// After a stretch has been added or removed.
+  void note_stretches() {
+    stretch_starts_.clear();
+    bool is_ahead = false;
+    for (auto site = sites.rbegin(); site != sites.rend(); ++site) {
+      if (site->stretch != nullptr && stretch_starts_.size() < most_remembered) stretch_starts_.push_back(&*site);
+      if (site->op == Op::Warm) site->leads_to_stretch = is_ahead;
+      const bool is_straight = site->op < Op::Jump || (site->op > Op::NextItemFloat && site->op < Op::Return);
+      is_ahead = site->stretch != nullptr || (is_ahead && is_straight);
+    }
+  }
+
+  static void observe(Site& site, Value* base) {
     const OpInfo& row = info(site.op);
     for (std::size_t index = 0; index < row.operand_count; ++index) {
       const Operand kind = row.operands[index];
@@ -86,7 +134,6 @@ class Profile {
       }
     }
     if (++site.runs == enough_runs || (site.values.empty() && site.op != Op::Call)) set_handler(site, site.op);
-    return site;
   }
 
   void observe_point(Site& point, const Value* base) const {
@@ -107,7 +154,7 @@ class Profile {
   std::int64_t patience = 0;
 
  private:
-  static constexpr std::uint8_t enough_runs = 24;
+  static constexpr std::size_t most_remembered = 8;
 
   /// A list is one place, and an I register in it counts as nothing in particular.
   static void observe_list(Observed& observed, vm::Values list) {
@@ -119,6 +166,8 @@ class Profile {
   static void set_handler(const Site& site, Op op) {
     std::memcpy(site.pc, &vm::handler_addresses()[static_cast<std::size_t>(op)], sizeof(void*));
   }
+
+  std::vector<Site*> stretch_starts_;
 };
 
 }  // namespace twill::jit

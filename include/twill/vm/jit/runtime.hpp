@@ -35,7 +35,7 @@ struct Registers {
 struct SideExit {
   enum class Reason : std::uint8_t {
     Guard,   ///< a guess was wrong. The interpreter runs the instruction
-    Unseen,  ///< the instruction had never run when this was compiled
+    Unseen,  ///< the instruction had never run when this was compiled, or needs the interpreter
     Interrupt,
     Error,        ///< the instruction failed here
     CalleeError,  ///< or in a frame that is still above this one
@@ -158,6 +158,7 @@ inline void repair_frames(const SideExit& exit, Value* base, Frame* frame) {
 
 /// Makes sure that the next compilation does better.
 inline void learn_from(const SideExit& exit, const Value* base) {
+  if (exit.site != nullptr && exit.site->needs_interpreter()) return;
   --exit.root->patience;
   if (exit.reason != SideExit::Reason::Guard) return;
   if (exit.site->op == Op::Warm) {

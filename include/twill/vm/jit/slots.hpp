@@ -1,6 +1,7 @@
 // Reads and writes slots in native code, and keeps the facts about them true.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -144,8 +145,14 @@ class Slots {
       facts[slot] =
           Fact::boxed(is_object(guess.type) ? std::max(facts[slot].hold, Hold::Borrowed) : Hold::Plain, {guess.type});
     }
-    if (guess.detail != 0) guard_detail(address(slot, x86::rcx), guess);
-    facts[slot].guess = guess;
+    if (guess.detail != 0 && guess.detail != facts[slot].guess.detail) {
+      guard_detail(address(slot, x86::rcx), guess);
+      facts[slot].guess = {guess.type, guess.detail};
+    }
+    for (FieldSet left = guess.number_fields & ~facts[slot].guess.number_fields; left != 0; left &= left - 1) {
+      guard_type(field(slot, static_cast<std::size_t>(std::countr_zero(left))), Type::Number);
+    }
+    facts[slot].guess.number_fields |= guess.number_fields;
   }
 
   // Reading. Each gives the slot's home if it has one, and otherwise loads `scratch`.
@@ -184,6 +191,17 @@ class Slots {
   x86::Gp object(Slot slot, Guess guess, const x86::Gp& scratch) {
     guard(slot, guess);
     return address(slot, scratch);
+  }
+
+  /// Requires that the layout of the slot's record is known. Uses rdx.
+  x86::Mem field(Slot slot, std::size_t position) {
+    const x86::Gp record = address(slot, x86::rdx);
+    const auto offset = static_cast<std::int32_t>(sizeof(Value) * position);
+
+    // A struct gains no fields, so they stay in its own block.
+    if (facts[slot].guess.layout()->is_struct()) return x86::qword_ptr(record, offset + std::int32_t{sizeof(Record)});
+    a.mov(x86::rdx, TWILL_MEMBER(record, Record, slots));
+    return x86::qword_ptr(x86::rdx, offset);
   }
 
   /// The slot's memory, brought up to date.
@@ -347,7 +365,7 @@ class Slots {
   /// After a call that may change any object: a list's storage, or a record's layout.
   void forget_details() {
     for (Fact& fact : facts) {
-      if (fact.guess.type != Type::Closure) fact.guess.detail = 0;
+      if (fact.guess.type != Type::Closure) fact.guess = {fact.guess.type};
     }
   }
 

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "twill/vm/jit/compiler.hpp"
+#include "twill/vm/jit/stretch/stretches.hpp"
 #include "twill/vm/linker.hpp"
 
 namespace twill::jit {
@@ -16,15 +17,18 @@ struct Thresholds {
   std::int64_t until_compiled;
   /// In hand-overs to the interpreter, for each place where the code can stop. It doubles each time.
   std::int64_t until_recompiled;
+
+  Stretches::Settings for_stretches;
 };
 
 /// Compiling an instruction takes about as long as interpreting it a thousand times.
-inline constexpr Thresholds usual_thresholds{4000, 200, 2};
-inline constexpr Thresholds eager_thresholds{0, 1, 0};
+inline constexpr Thresholds usual_thresholds{4000, 200, 2, {Profile::enough_runs, 3}};
+inline constexpr Thresholds eager_thresholds{0, 1, 0, {1, 1}};
 
 class Tier final : public NativeTier {
  public:
-  Tier(Machine& machine, Thresholds thresholds) : machine_(machine), thresholds_(thresholds) {
+  Tier(Machine& machine, Thresholds thresholds)
+      : machine_(machine), thresholds_(thresholds), stretches_(machine, thresholds.for_stretches) {
     runtime_.machine = &machine;
 
     // No frame is empty, so this also keeps native calls, and those inlined in them, within the depth of calls.
@@ -38,18 +42,20 @@ class Tier final : public NativeTier {
   [[noreturn]] void rethrow() override { std::rethrow_exception(std::exchange(runtime_.error, nullptr)); }
 
   Resumption observe(Value* base, const Word* pc) override {
-    const Site& site = machine_.stack.top->function->profile->observe(base, pc);
-
-    // A small callee may be inlined, so it is watched from its first call on.
-    Function* callee = site.op == Op::Call ? vm::read<Function*>(site.operand(1)) : nullptr;
-    if (site.op == Op::CallValue) callee = static_cast<Function*>(site.values[1].guess().prototype());
-    if (callee != nullptr && !callee->code.empty() && callee->starts.size() < 2 * largest_inlined) watch(*callee);
+    Profile& profile = *machine_.stack.top->function->profile;
+    Site& site = profile.site_at(pc);
+    if (site.stretch == nullptr) take_note(profile, site, base);
+    if (const Word* end = site.stretch != nullptr ? stretches_.run(profile, site, base) : nullptr) {
+      return {end, vm::read<const void*>(end)};
+    }
     return {pc, vm::handler_addresses()[static_cast<std::size_t>(site.op)]};
   }
 
   bool reach(std::size_t point) noexcept override {
     Frame* frame = machine_.stack.top;
-    const void* entry = frame->function->profile != nullptr ? settled_entry(*frame->function->profile, point) : nullptr;
+    const Profile* profile = frame->function->profile;
+    if (profile != nullptr && profile->points[point]->leads_to_stretch) return true;
+    const void* entry = profile != nullptr ? settled_entry(*profile, point) : nullptr;
     if (entry == nullptr && !guarded(runtime_, [&] { entry = prepare_entry(*frame, point); })) return false;
     return entry == nullptr || !has_room(*frame) || run(frame, entry);
   }
@@ -59,6 +65,16 @@ class Tier final : public NativeTier {
 
   static const void* settled_entry(const Profile& profile, std::size_t point) {
     return profile.code != nullptr && profile.patience > 0 ? profile.code->entries[point] : nullptr;
+  }
+
+  [[gnu::noinline]] void take_note(Profile& profile, Site& site, Value* base) {
+    Profile::observe(site, base);
+    stretches_.consider(profile, site, base);
+
+    // A small callee may be inlined, so it is watched from its first call on.
+    Function* callee = site.op == Op::Call ? vm::read<Function*>(site.operand(1)) : nullptr;
+    if (site.op == Op::CallValue) callee = static_cast<Function*>(site.values[1].guess().prototype());
+    if (callee != nullptr && !callee->code.empty() && callee->starts.size() < 2 * largest_inlined) watch(*callee);
   }
 
   Profile& watch(Function& function) {
@@ -136,6 +152,7 @@ class Tier final : public NativeTier {
 
   Machine& machine_;
   const Thresholds thresholds_;
+  Stretches stretches_;
   std::uintptr_t usual_limit_;
   bool is_broken_ = false;
   std::unordered_set<const Function*> has_waited_;

@@ -1,0 +1,41 @@
+// A stretch: consecutive instructions of one function that work on small tensors, compiled with all that they call.
+//
+// It is found by a rehearsal, which runs the instructions on copies and stops short of anything with an effect. So
+// printing, drawing and storing stay with the interpreter, between stretches, and a run whose guard fails has done
+// nothing: the interpreter starts at the same instruction.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "twill/vm/jit/profile.hpp"
+
+namespace twill::jit {
+
+class Stretch {
+ public:
+  virtual ~Stretch() = default;
+
+  /// Does the work of all its instructions. Otherwise it does nothing, and gives the one whose guess was wrong.
+  virtual Site* run(Value* base) noexcept = 0;
+};
+
+/// What a rehearsal found.
+struct Finding {
+  /// Null if it would not pay, or was refused.
+  std::unique_ptr<Stretch> stretch;
+
+  /// The instructions that it went through, and the next one.
+  std::vector<Site*> covered;
+  const Word* end = nullptr;
+
+  /// The instruction that cannot be part of a stretch, if it met one.
+  Site* refused = nullptr;
+  std::string reason;
+};
+
+/// Rehearses from the instruction that the top frame is about to run. `least_savings` counts operations of the engine.
+TWILL_DECL Finding rehearse(Machine& machine, Profile& profile, Site& first, std::int64_t least_savings);
+
+}  // namespace twill::jit

@@ -1,0 +1,284 @@
+// Runs instructions on recorded values, with the interpreter's handlers, and refuses any that would have an effect.
+//
+// A number from outside is a recorded scalar here, which dynamic instructions take as they take a tracked one. An F
+// register may hold one too, without a reference, so instructions that read F registers need help.
+#pragma once
+
+#include <unordered_map>
+
+#include "twill/value/operator_ids.hpp"
+#include "twill/vm/jit/profile.hpp"
+#include "twill/vm/jit/stretch/intake.hpp"
+#include "twill/vm/step.hpp"
+
+namespace twill::jit {
+
+template <Op op>
+void take_step(vm::Context& c) {
+  vm::step<op>(c);
+}
+
+#define TWILL_STEP_FUNCTION(name, ...) take_step<Op::name>,
+inline constexpr std::array step_functions = {TWILL_OPCODES(TWILL_STEP_FUNCTION)};
+#undef TWILL_STEP_FUNCTION
+
+/// The operation that an instruction on F registers does to two numbers.
+inline std::optional<ops::Id> float_operation(Op op) {
+  switch (op) {
+    case Op::AddFloat:
+    case Op::AddFloatK: return ops::id<ops::Add>;
+    case Op::SubFloat:
+    case Op::KSubFloat: return ops::id<ops::Subtract>;
+    case Op::MulFloat:
+    case Op::MulFloatK:
+    case Op::MulAddFloat: return ops::id<ops::Multiply>;
+    case Op::DivFloat:
+    case Op::DivFloatK:
+    case Op::KDivFloat: return ops::id<ops::Divide>;
+    case Op::RemFloat: return ops::id<ops::Modulo>;
+    case Op::PowFloat: return ops::id<ops::Power>;
+    default: return std::nullopt;
+  }
+}
+
+/// The test that a jump makes of two numbers.
+inline std::optional<ops::Id> jump_test(Op op) {
+  switch (op) {
+    case Op::IfEqual:
+    case Op::IfEqualK:
+    case Op::IfEqualFloat: return ops::id<ops::Equal>;
+    case Op::IfLess:
+    case Op::IfLessFloat: return ops::id<ops::Less>;
+    case Op::IfLessEq:
+    case Op::IfLessEqFloat: return ops::id<ops::LessEqual>;
+    case Op::IfGreater: return ops::id<ops::Greater>;
+    case Op::IfGreaterEq: return ops::id<ops::GreaterEqual>;
+    default: return std::nullopt;
+  }
+}
+
+class Understudy final : public NativeTier::Understudy {
+ public:
+  Understudy(Machine& machine, Program& program, Recorder& recorder, Intake& intake)
+      : machine_(machine), program_(program), recorder_(recorder), intake_(intake), outermost_(machine.stack.top) {
+    machine.native_tier->understudy = this;
+  }
+
+  Understudy(const Understudy&) = delete;
+
+  ~Understudy() {
+    machine_.native_tier->understudy = nullptr;
+    for (auto& [variable, global] : globals) *variable = std::move(global.real_value);
+  }
+
+  void interpret(const Word* pc) override {
+    vm::Context c{machine_, machine_.stack.top->base, pc};
+    while (c.pc != machine_.halt_stub()) step(c);
+  }
+
+  void step(vm::Context& c) {
+    Function& function = *c.frame().function;
+    if (c.pc == machine_.prepare_stub()) return take_step<Op::Prepare>(c);
+    c.frame().pc = c.pc + 1;
+    check_effort();
+    const Site site{op_at(function, c.pc), const_cast<Word*>(c.pc)};
+    if (site.op == Op::Warm) return c.go_to(site.operand(1));
+    check_effects(c, site);
+    if (!step_on_numbers(c, site)) step_by_handler(c, site);
+  }
+
+  /// A value to put in an F register.
+  std::uint64_t lend(Value value) { return lent_.emplace_back(std::move(value)).bits(); }
+
+  /// While it runs, each global that it has touched holds a copy.
+  struct Global {
+    Value real_value;
+    bool is_written = false;
+  };
+
+  std::map<Value*, Global> globals;
+
+ private:
+  /// Scalar code is better off as a loop, so a rehearsal soon gives up if it meets nothing else.
+  static constexpr int most_idle_instructions = 1000;
+  static constexpr std::ptrdiff_t deepest_call = 64;
+
+  void check_effort() {
+    idle_ = std::exchange(last_savings_, recorder_.savings) == recorder_.savings ? idle_ + 1 : 0;
+    if (idle_ > most_idle_instructions) refuse("it is scalar code");
+    const auto deepest = std::min(deepest_call, static_cast<std::ptrdiff_t>(machine_.host.call_depth / 4));
+    if (machine_.stack.top - outermost_ > deepest) refuse("its calls go deep");
+  }
+
+  Op op_at(const Function& function, const Word* pc) {
+    std::vector<Op>& ops = ops_[&function];
+    if (ops.empty()) {
+      ops.resize(function.code.size(), Op::Warm);
+      if (function.unit->module.origin() == Module::Origin::File) ops[0] = Op::ClearRaw;
+      for (const Site& site : sites_of(function))
+        ops[static_cast<std::size_t>(site.pc - function.code.data())] = site.op;
+    }
+    return ops[static_cast<std::size_t>(pc - function.code.data())];
+  }
+
+  /// No builtin with an effect becomes a value here, so neither a dynamic call nor `map` can reach one.
+  void check_effects(const vm::Context& c, const Site& site) {
+    const Builtin* builtin = nullptr;
+    for (std::size_t index = 0; index < info(site.op).operand_count; ++index) {
+      const Operand kind = info(site.op).operands[index];
+      if (kind == Operand::Builtin) builtin = vm::read<const Builtin*>(site.operand(index));
+      if (kind == Operand::Global) touch(*vm::read<Value*>(site.operand(index)), index == 0);
+      if (kind != Operand::Constant) continue;
+      if (const Native* native = vm::read<const Value*>(site.operand(index))->get_if<Native>())
+        builtin = native->builtin;
+    }
+    if (builtin != nullptr && !builtin->is_pure) refuse("it calls ", builtin->name);
+    if (site.op == Op::UnitRecord) refuse("it reads a whole module");
+    if (site.op == Op::Import && !machine_.unit(vm::decode<Operand::String>(c, site.operand(0))).has_started) {
+      refuse("it starts a module");
+    }
+  }
+
+  void touch(Value& variable, bool is_write) {
+    const auto [entry, is_new] = globals.try_emplace(&variable, Global{variable});
+    entry->second.is_written |= is_write;
+    if (!is_new || is_write) return;
+    variable = intake_.take(recorder_, {Variable::Home::Global, 0, &variable}, nullptr, program_.origin);
+  }
+
+  static Value& register_of(const vm::Context& c, const Site& site, std::size_t index) {
+    return vm::slot_at<Value>(c.base, *site.operand(index) & ~vm::take_flag);
+  }
+
+  static Value operand_of(const vm::Context& c, const Site& site, std::size_t index) {
+    switch (info(site.op).operands[index]) {
+      case Operand::FloatK: return Value::computed(vm::read<double>(site.operand(index)));
+      case Operand::Constant: return *vm::read<const Value*>(site.operand(index));
+      default: return register_of(c, site, index);
+    }
+  }
+
+  /// Whether this stands for what would be a plain number.
+  static bool is_recorded_number(const Value& value) {
+    const Tensor* tensor = is_tensor(value) ? &value.as<TensorCell>().tensor : nullptr;
+    return tensor != nullptr && twill::detail::is_recorded(*tensor) && tensor->rank() == 0 &&
+           tensor->dtype() == DType::f64;
+  }
+
+  static bool is_single_number(const Value& value) {
+    return value.is_number() || (is_tensor(value) && twill::detail::without_traces(tensor_of(value)).rank() == 0 &&
+                                 tensor_of(value).dtype() == DType::f64);
+  }
+
+  static void skip(vm::Context& c, const Site& site) { c.go_to(site.operand(info(site.op).operand_count)); }
+
+  void set_result(vm::Context& c, const Site& site, Value result) {
+    Value& out = register_of(c, site, 0);
+    if (info(site.op).operands[0] == Operand::ValueOut) {
+      out = std::move(result);
+    } else {
+      new (&out) std::uint64_t(lend(std::move(result)));
+    }
+  }
+
+  /// Does arithmetic and comparisons on scalars, so that only the outcome of a test has to be the same each time.
+  bool step_on_numbers(vm::Context& c, const Site& site) {
+    const auto operand = [&](std::size_t index) { return operand_of(c, site, index); };
+    if (const auto test = jump_test(site.op)) {
+      if (is_callable(operand(0)) && is_callable(operand(1))) refuse("it compares functions");
+      const std::optional<bool> holds = compared(*test, operand(0), operand(1));
+      if (!holds) return false;
+      *holds == vm::read<bool>(site.operand(2)) ? c.go_to(c.pc + vm::read<std::int32_t>(site.operand(3)))
+                                                : skip(c, site);
+      return true;
+    }
+    Value result = result_on_numbers(c, site);
+    if (result.is_absent()) return false;
+    set_result(c, site, std::move(result));
+    skip(c, site);
+    return true;
+  }
+
+  static std::optional<bool> compared(ops::Id test, const Value& a, const Value& b) {
+    if (!is_single_number(a) || !is_single_number(b)) return std::nullopt;
+    return elementwise(test, tensor_of(a), tensor_of(b)).item() != 0;
+  }
+
+  /// Absent if the instruction is of another kind.
+  Value result_on_numbers(const vm::Context& c, const Site& site) {
+    const auto operand = [&](std::size_t index) { return operand_of(c, site, index); };
+    if (const auto id = float_operation(site.op)) {
+      const Tensor result = elementwise(*id, tensor_of(operand(1)), tensor_of(operand(2)));
+      return value_of(site.op == Op::MulAddFloat ? result + tensor_of(operand(3)) : result);
+    }
+    if (site.op == Op::NegFloat) return value_of(-tensor_of(operand(1)));
+    if (site.op == Op::SqrtFloat) return value_of(sqrt(tensor_of(operand(1))));
+    if ((site.op == Op::MathFloat || site.op == Op::Math) && is_recorded_number(operand(2))) {
+      const auto function = vm::read<const Builtin*>(site.operand(1))->on_number;
+      const Tensor x = tensor_of(operand(2));
+      return value_of(
+          recorder_.number(function(x.node()->source.item()), program_.call(function, {recorder_.row_of(x)})));
+    }
+    const auto op = site.op == Op::Operate ? vm::read<Operator>(site.operand(1)) : Operator::Add;
+    const auto holds =
+        is_ordering(op) ? compared(operator_ids[static_cast<std::size_t>(op)], operand(2), operand(3)) : std::nullopt;
+    return holds ? Value::boolean(*holds) : Value::absent();
+  }
+
+  /// Puts the plain number in each register that has to hold one, which guards that it stays the same.
+  static void fix_numbers(const vm::Context& c, const Site& site) {
+    const OpInfo& row = info(site.op);
+    const bool is_index = site.op >= Op::Index && site.op <= Op::Length;
+    const bool is_operator = site.op >= Op::Add && site.op <= Op::Operate;
+
+    // Beside an I64, a whole number counts as one too.
+    bool meets_integer = false;
+    for (std::size_t index = 0; is_operator && index < row.operand_count; ++index) {
+      meets_integer |= row.operands[index] == Operand::Taken && register_of(c, site, index).is_int();
+    }
+    for (std::size_t index = 0; index < row.operand_count; ++index) {
+      const Operand kind = row.operands[index];
+      const bool is_needed = kind == Operand::FloatIn || kind == Operand::FloatBoth ||
+                             (kind == Operand::ValueIn && is_index) ||
+                             (kind == Operand::Taken && meets_integer && c.mode() == Mode::Numeric);
+      if (!is_needed || !is_recorded_number(register_of(c, site, index))) continue;
+      Value& place = register_of(c, site, index);
+      const Value number = Value::number(tensor_of(place).item());
+      &place < c.base + c.frame().function->counted_slots ? void(place = number) : void(new (&place) Value(number));
+    }
+  }
+
+  /// Whether all that it reads of a tensor is a scalar, which it gives as a number.
+  static bool converts_scalar(const Site& site) {
+    if (site.op == Op::Convert) return vm::read<Conversion>(site.operand(2)) == Conversion::Float;
+    if (site.op == Op::Math || site.op == Op::CallBuiltin)
+      return vm::read<const Builtin*>(site.operand(1))->name == "item";
+    return site.op == Op::ToFloat || site.op == Op::GetFieldFloat || site.op == Op::GetItemFloat ||
+           site.op == Op::GetGlobalFloat || site.op == Op::NextItemFloat;
+  }
+
+  void step_by_handler(vm::Context& c, const Site& site) {
+    if (site.op == Op::ReturnFloat) {
+      if (((machine_.stack.top - 1)->result & vm::counted_flag) != 0) Value(register_of(c, site, 0)).leak();
+    } else if (site.op != Op::MoveFloat) {
+      fix_numbers(c, site);
+    }
+    std::optional<Row> converted;
+    recorder_.conversion = converts_scalar(site) ? &converted : nullptr;
+    step_functions[static_cast<std::size_t>(site.op)](c);
+    recorder_.conversion = nullptr;
+    if (converted) set_result(c, site, value_of(recorder_.number(register_of(c, site, 0).as_number(), *converted)));
+  }
+
+  Machine& machine_;
+  Program& program_;
+  Recorder& recorder_;
+  Intake& intake_;
+  const Frame* outermost_;
+  std::unordered_map<const Function*, std::vector<Op>> ops_;  ///< by position in the linked code
+  std::vector<Value> lent_;
+  std::int64_t last_savings_ = 0;
+  int idle_ = 0;
+};
+
+}  // namespace twill::jit

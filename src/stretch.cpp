@@ -1,0 +1,1 @@
+#include "twill/vm/jit/stretch/stretch.ipp"
