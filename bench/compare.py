@@ -3,6 +3,7 @@
 
     compare.py tensor TWILL --python PYTHON        peers: PyTorch eager, JAX jit (PYTHON must import both)
     compare.py tensor_more TWILL --python PYTHON   the same peers, on a second set of workloads
+    compare.py loops_more TWILL --python PYTHON    the same peers, on more gradient loops over tiny tensors
     compare.py scalar TWILL                        peers: Lua 5.4, LuaJIT's interpreter, LuaJIT
     compare.py scalar_more TWILL                   the same peers, on a second set of programs
 
@@ -94,7 +95,7 @@ def print_comparison(ours: Times, peers: dict[str, Times], without: list[str]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", choices=["tensor", "tensor_more", "transformer", "scalar", "scalar_more"])
+    parser.add_argument("suite", choices=["tensor", "tensor_more", "loops_more", "transformer", "scalar", "scalar_more"])
     parser.add_argument("twill")
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--only", nargs="*", default=[], metavar="WORKLOAD", help="run only these")
