@@ -44,6 +44,10 @@ foreach name, arguments : checks
   test(name, python, args: [here / 'checks' / name + '.py', arguments], suite: 'checks', timeout: 600)
 endforeach
 
+if asmjit.found()
+  test('stretches', python, args: [here / 'checks/stretches.py', twill], suite: 'checks')
+endif
+
 test(
   'headers_alone',
   python,

@@ -29,8 +29,7 @@ fn start(length) {
   f = fn(x) = tanh(x)
 }
 
-# Adding 0 hides the sign of a zero, which a gradient does not promise.
-fn show(value) = map_leaves(fn(leaf) = print(map(fn(x) = f64_bits(x + 0), reshape(leaf, -1))), value)
+fn show(value) = map_leaves(fn(leaf) = print(map(f64_bits, reshape(leaf, -1))), value)
 fn counted(x) { calls += 1; x }
 fn damped(x: F64, by: F64 = 2.0) -> F64 = x / (by + x * x)
 fn scaled_by(k) = fn(x) = x * k
@@ -39,7 +38,7 @@ fn scaled_by(k) = fn(x) = x * k
 # `<name>` stands for one of the templates of that name. `x` is a vector, and under a transform its variable.
 TEMPLATES = {
     "constant": "0.5 | 2 | -1.25 | 3 | 0 | 1",
-    "number": "<constant> | rate | turn / 64 | p.bias | a | damped(rate) | exp(-rate) | (turn % 3) | n",
+    "number": "<constant> | rate | (turn / 64) | p.bias | a | damped(rate) | exp(-rate) | (turn % 3) | n",
     "unary": "tanh | sin | cos | sigmoid | relu | abs | square | erf | atan | floor | sign | round | f",
     "operator": "+ | - | * | + | - | *",
     "vector": """x | x | x | u | v | p.w | local | (<vector> <operator> <vector>) | (<vector> <operator> <scalar>)
@@ -47,7 +46,7 @@ TEMPLATES = {
         | (<vector> @ <matrix>) | sqrt(1 + square(<vector>)) | log(1 + exp(<vector>)) | softmax(<vector>)
         | where(<vector> > <scalar>, <vector>, <vector>) | maximum(<vector>, <scalar>) | clip(<vector>, -0.5, v)
         | sum(<matrix>, <axis>) | max(<matrix>, <axis>) | <matrix>[1] | <matrix>[:, 0] | flip(<vector>) | <rare_vector>""",
-    "rare_vector": """(<vector>) ^ 2 | v ^ <scalar> | v ^ 1.5 | cumsum(<vector>) | sort(<vector>) | roll(<vector>, 1)
+    "rare_vector": """(<vector> ^ 2) | (v ^ <scalar>) | (v ^ 1.5) | cumsum(<vector>) | sort(<vector>) | roll(<vector>, 1)
         | concat([<vector>[1:], <vector>[:1]], 0) | stack(map(fn(e) = e * e, <vector>)) | (<vector> % 0.75)
         | <vector>.to(f32).to(f64) | counted(<vector>) | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n)
         | fill(<scalar>, n) | diag(<matrix>) | solve(m + 4 * eye(n), <vector>) | scaled_by(<scalar>)(<vector>)
@@ -59,14 +58,14 @@ TEMPLATES = {
         | (reshape(<vector>, n, 1) * <vector>) | tanh(<matrix>) | softmax(<matrix>, <axis>)""",
     "scalar": """<number> | <number> | <number> | sum(<vector>) | mean(<vector>) | <vector>[0] | <vector>[-1]
         | (<scalar> <operator> <scalar>) | <unary>(<scalar>) | (<vector> @ <vector>) | logsumexp(<vector>)
-        | min(<vector>) | (<scalar>) ^ 2 | item(<scalar>) | <vector>[turn % n] | mean(<matrix>) | prod(<vector>)""",
+        | min(<vector>) | (<scalar> ^ 2) | item(<scalar>) | <vector>[turn % n] | mean(<matrix>) | prod(<vector>)""",
     "condition": "<scalar> > 0 | turn % 16 == 5 | rate < 0.3 | n == 3 | x[0] <= x[1] | p.name == \"p\" | all_finite(x)",
     "loss": "sum(<vector>) | <scalar> * x[0] | mean(square(<vector>)) | { let t = x[0]; for k in range(3) { t = sin(t) + <scalar> }; t }",
     "step": """<vector> | <vector> | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(<vector>)
         | value_and_grad(fn(x) = <loss>)(x)[1] | hvp(fn(x) = <loss>)(x, v) | jvp(fn(x) = <vector>)(x, v)[1]
         | grad(fn(p) = <loss>)({ w: x, bias: rate, name: "q" }).w | jacobian(fn(x) = <vector>)(x)[0]""",
     "statement": """x = tanh(x + <step>) | x = tanh(x + <step>) | x = tanh(x + <step>) | u = tanh(<step>)
-        | local = sin(<step>) | a = tanh(<scalar>) | rate = 0.25 + 0.1 * sin(<scalar>) | p.w = cos(<step>)
+        | local = sin(<step>) | a = grad(fn(a) = <loss>)(tanh(a)) | a = tanh(<scalar>) | rate = 0.25 + 0.1 * sin(<scalar>) | p.w = cos(<step>)
         | p = { w: tanh(<step>), bias: sin(<scalar>), name: p.name } | kept = x | local = x | u = x | x[1] = cos(<scalar>)
         | { let y = sin(<step>); u = y; local = y } | u[0] = 0.125 | if <condition> { x = sin(<step>) }
         | if turn % 32 == 9 { show(x) } | push(log_of, <scalar>) | f = scaled_by(tanh(<scalar>))

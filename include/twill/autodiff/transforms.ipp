@@ -71,8 +71,10 @@ class Recording {
   Tensors results;
 
  private:
+  /// The tape's short way for numbers never gives -0, so neither does the long way.
   static Tensor or_zero(const Tensor& derivative, const Tensor& value) {
-    return derivative ? derivative : zero_derivative(value);
+    if (!derivative) return zero_derivative(value);
+    return derivative.rank() == 0 && derivative.dtype() == DType::f64 ? derivative + 0.0 : derivative;
   }
 
   Running<Tape> tape_;

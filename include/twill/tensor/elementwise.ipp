@@ -120,6 +120,9 @@ struct Elementwise {
   }
 
   Tensor compute(Inputs in) const {
+    if (std::ranges::all_of(in, &Tensor::is_number)) {  // The vector loops may round otherwise.
+      return row_of(id).on_numbers(in.front().number(), in[in.size() / 2].number(), in.back().number());
+    }
     if (is_simple_power(in)) return simple_power(in[0], in[1].number());
     if (Tensor result = in.size() < 3 && dtype == lane ? compute_alike(in) : Tensor()) return result;
     const ElementwiseRow& row = row_of(id);

@@ -99,8 +99,8 @@ TWILL_DECL Tensor add_to_window(Tensor tensor, const Window& window, const Tenso
     tensor.mutable_data<double>()[window.offset] += value.number();
     return detail::simplified(std::move(tensor));
   }
-  const bool is_zero =
-      !tensor.is_traced() && detail::spacing_of(tensor) == detail::Spacing::uniform && tensor.at(0) == 0;
+  const bool is_zero = !window.shape.empty() && !tensor.is_traced() &&
+                       detail::spacing_of(tensor) == detail::Spacing::uniform && tensor.at(0) == 0;
   const Tensor total = is_zero ? value : read_window(tensor, window) + value;
   return write_window(std::move(tensor), window, total);
 }

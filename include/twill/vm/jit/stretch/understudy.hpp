@@ -57,6 +57,11 @@ inline std::optional<ops::Id> jump_test(Op op) {
   }
 }
 
+constexpr bool stores_into_first(Op op) {
+  return (op >= Op::SetField && op <= Op::SetFieldFloat) || (op >= Op::SetKey && op <= Op::PushByte) ||
+         op == Op::SetCell;
+}
+
 class Understudy final : public NativeTier::Understudy {
  public:
   Understudy(Machine& machine, Program& program, Recorder& recorder, Intake& intake)
@@ -133,6 +138,8 @@ class Understudy final : public NativeTier::Understudy {
         builtin = native->builtin;
     }
     if (builtin != nullptr && !builtin->is_pure) refuse("it calls ", builtin->name);
+    if (stores_into_first(site.op) && intake_.original_of(register_of(c, site, 0)))
+      refuse("it changes a value from outside");
     if (site.op == Op::UnitRecord) refuse("it reads a whole module");
     if (site.op == Op::Import && !machine_.unit(vm::decode<Operand::String>(c, site.operand(0))).has_started) {
       refuse("it starts a module");
@@ -170,6 +177,13 @@ class Understudy final : public NativeTier::Understudy {
                                  tensor_of(value).dtype() == DType::f64);
   }
 
+  /// Functions are compared by identity, which a copy does not keep.
+  static bool may_hold_function(const Value& value, int depth = 0) {
+    if (is_callable(value) || value.is<Dict>() || depth > deepest_call) return true;
+    return std::ranges::any_of(children_of(value).value_or(Children()),
+                               [&](const Value& child) { return may_hold_function(child, depth + 1); });
+  }
+
   static void skip(vm::Context& c, const Site& site) { c.go_to(site.operand(info(site.op).operand_count)); }
 
   void set_result(vm::Context& c, const Site& site, Value result) {
@@ -185,7 +199,7 @@ class Understudy final : public NativeTier::Understudy {
   bool step_on_numbers(vm::Context& c, const Site& site) {
     const auto operand = [&](std::size_t index) { return operand_of(c, site, index); };
     if (const auto test = jump_test(site.op)) {
-      if (is_callable(operand(0)) && is_callable(operand(1))) refuse("it compares functions");
+      if (may_hold_function(operand(0)) && may_hold_function(operand(1))) refuse("it compares functions");
       const std::optional<bool> holds = compared(*test, operand(0), operand(1));
       if (!holds) return false;
       *holds == vm::read<bool>(site.operand(2)) ? c.go_to(c.pc + vm::read<std::int32_t>(site.operand(3)))
