@@ -37,7 +37,7 @@ CASES = {
     "w = w - grad(fn(v) { calls += 1; loss(v) })(w)": ["compiled"],
     "w = w - grad(fn(v) = loss(v + randn(3)))(w)": ["left to the interpreter: it calls randn"],
     "w = w - grad(fn(v) = sum(ones(5000, 3) @ v))(w)": ["left to the interpreter: a tensor is empty or large"],
-    "w = grad(fn(v) = if step % 2 == 0 { loss(v) } else { 0 })(w)": ["compiled", "given up"],
+    "w = grad(fn(v) = if step % 2 == 0 { loss(v) } else { loss(-v) })(w)": ["compiled", "given up"],
 }
 
 
