@@ -14,6 +14,7 @@ let rate = 0.25
 let u = 0
 let v = 0
 let m = 0
+let table = 0
 let p = 0
 let kept = 0
 let f = 0
@@ -25,6 +26,7 @@ fn start(length) {
   v = rand(n) + 0.5
   m = randn(n, n) / n
   p = { w: randn(n), bias: 0.5, name: "p" }
+  table = randn(2000, n)
   kept = u
   f = fn(x) = tanh(x)
 }
@@ -38,7 +40,7 @@ fn scaled_by(k) = fn(x) = x * k
 # `<name>` stands for one of the templates of that name. `x` is a vector, and under a transform its variable.
 TEMPLATES = {
     "constant": "0.5 | 2 | -1.25 | 3 | 0 | 1",
-    "number": "<constant> | rate | (turn / 64) | p.bias | a | damped(rate) | exp(-rate) | (turn % 3) | n",
+    "number": "<constant> | rate | (turn / 64) | p.bias | a | damped(rate) | exp(-rate) | (turn % 3) | n | rand()",
     "unary": "tanh | sin | cos | sigmoid | relu | abs | square | erf | atan | floor | sign | round | f",
     "operator": "+ | - | * | + | - | *",
     "vector": """x | x | x | u | v | p.w | local | (<vector> <operator> <vector>) | (<vector> <operator> <scalar>)
@@ -48,7 +50,7 @@ TEMPLATES = {
         | sum(<matrix>, <axis>) | max(<matrix>, <axis>) | <matrix>[1] | <matrix>[:, 0] | flip(<vector>) | <rare_vector>""",
     "rare_vector": """(<vector> ^ 2) | (v ^ <scalar>) | (v ^ 1.5) | cumsum(<vector>) | sort(<vector>) | roll(<vector>, 1)
         | concat([<vector>[1:], <vector>[:1]], 0) | stack(map(fn(e) = e * e, <vector>)) | (<vector> % 0.75)
-        | <vector>.to(f32).to(f64) | counted(<vector>) | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n)
+        | <vector>.to(f32).to(f64) | counted(<vector>) | (((table @ <vector>) @ table) / 2000) | table[7] | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n)
         | fill(<scalar>, n) | diag(<matrix>) | solve(m + 4 * eye(n), <vector>) | scaled_by(<scalar>)(<vector>)
         | (if <condition> { <vector> } else { <vector> }) | { let y = copy(<vector>); y[0] = <scalar>; y }
         | gather(<vector>, flip(arange(n))) | fold(fn(y, k) = tanh(y) + k, <vector>, list(1, rate))

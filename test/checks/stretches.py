@@ -35,8 +35,9 @@ CASES = {
     "w = tanh(w + 0.1 * sin(w) - step)": ["compiled"],
     "w = w + 1": [],
     "w = w - grad(fn(v) { calls += 1; loss(v) })(w)": ["compiled"],
-    "w = w - grad(fn(v) = loss(v + randn(3)))(w)": ["left to the interpreter: it calls randn"],
-    "w = w - grad(fn(v) = sum(ones(5000, 3) @ v))(w)": ["left to the interpreter: a tensor is empty or large"],
+    "w = w - grad(fn(v) = loss(v + randn(3)))(w)": ["compiled"],
+    "w = w - grad(fn(v) { print(step); loss(v) })(w)": ["left to the interpreter: it calls print"],
+    "w = w - grad(fn(v) = sum(ones(5000, 1) * v))(w)": ["left to the interpreter: a tensor is empty or large"],
     "w = grad(fn(v) = if step % 2 == 0 { loss(v) } else { loss(-v) })(w)": ["compiled", "given up"],
 }
 

@@ -10,12 +10,11 @@
 #include "twill/builtins/random_stream.hpp"
 #include "twill/builtins/tensor_converter.hpp"
 #include "twill/support/limits.hpp"
+#include "twill/tensor/recording.hpp"
 
 namespace twill {
 
 namespace detail::random {
-
-using Draw = double (RandomStream::*)();
 
 /// The streams of `rng_open`. The global one is the machine's RandomStream.
 struct OpenStreams {
@@ -25,23 +24,51 @@ struct OpenStreams {
 
 inline void seed(Machine& machine, double value) { machine.state<RandomStream>() = RandomStream(value); }
 
-template <Draw draw>
-double draw_number(Machine& machine) {
-  return (machine.state<RandomStream>().*draw)();
+template <Distribution distribution>
+double draw_from(RandomStream& stream) {
+  return distribution == Distribution::uniform ? stream.uniform() : stream.normal();
 }
 
-template <Draw draw>
-Tensor draw_tensor(Machine& machine, Args sizes) {
-  if (sizes.empty()) return draw_number<draw>(machine);
-  const std::string_view operation = draw == &RandomStream::uniform ? "rand" : "randn";
-  const Shape shape = shape_from(operation, sizes);
-  if (shape.empty()) return draw_number<draw>(machine);
+template <Distribution distribution>
+double draw_number(Machine& machine) {
+  return draw_from<distribution>(machine.state<RandomStream>());
+}
 
+template <Distribution distribution>
+void fill_from(RandomStream& stream, std::span<double> elements) {
+  for (double& element : elements) element = draw_from<distribution>(stream);
+}
+
+/// The machine's stream, as compiled code draws from it.
+struct RewindableStream final : RandomSource {
+  void fill(std::span<double> elements, Distribution distribution) override {
+    distribution == Distribution::uniform ? fill_from<Distribution::uniform>(*stream, elements)
+                                          : fill_from<Distribution::normal>(*stream, elements);
+  }
+
+  void mark() override { marked = *stream; }
+  void rewind() override { *stream = marked; }
+
+  RandomStream* stream = nullptr;
+  RandomStream marked;
+};
+
+template <Distribution distribution>
+Tensor draw_tensor(Machine& machine, Args sizes) {
+  RecordingLevel* recording = RecordingLevel::running();
+  if (sizes.empty() && recording == nullptr) return draw_number<distribution>(machine);
+  const std::string_view operation = distribution == Distribution::uniform ? "rand" : "randn";
+  const Shape shape = shape_from(operation, sizes);
   const Index count = check_fits(operation, shape, DType::f64);
-  Tensor result = Tensor::uninitialized(shape);
   auto& stream = machine.state<RandomStream>();
-  std::generate_n(result.mutable_data<double>(), count, [&] { return (stream.*draw)(); });
-  return result;
+  if (recording != nullptr) {
+    auto& source = machine.state<RewindableStream>();
+    source.stream = &stream;
+    return recording->draw(source, distribution, shape);
+  }
+  Tensor result = Tensor::uninitialized(shape);
+  fill_from<distribution>(stream, {result.mutable_data<double>(), static_cast<std::size_t>(count)});
+  return simplified(std::move(result));
 }
 
 inline Ref<Arr> permutation(Machine& machine, std::int64_t count) {
@@ -81,13 +108,16 @@ inline Whole rng_u53(Machine& machine, std::int64_t handle) {
 
 TWILL_DECL Family random_builtins() {
   namespace random = detail::random;
+  using detail::Distribution;
+
+  // `rand` and `randn` count as pure, since a rehearsal can undo them.
   static constexpr std::array rows{
       builtin<random::seed>("fn seed(seed: Number) -> Unit"),
       builtin<random::seed>("fn rng_seed(seed: Number) -> Unit"),
-      builtin<random::draw_tensor<&RandomStream::uniform>>("fn rand(...shape: Any) -> Tensor"),
-      builtin<random::draw_tensor<&RandomStream::normal>>("fn randn(...shape: Any) -> Tensor"),
-      builtin<random::draw_number<&RandomStream::uniform>>("fn rng_uniform() -> F64"),
-      builtin<random::draw_number<&RandomStream::normal>>("fn rng_normal() -> F64"),
+      builtin<random::draw_tensor<Distribution::uniform>>("fn rand(...shape: Any) -> Tensor").pure(),
+      builtin<random::draw_tensor<Distribution::normal>>("fn randn(...shape: Any) -> Tensor").pure(),
+      builtin<random::draw_number<Distribution::uniform>>("fn rng_uniform() -> F64"),
+      builtin<random::draw_number<Distribution::normal>>("fn rng_normal() -> F64"),
       builtin<random::permutation>("fn permutation(count: Number) -> Arr[I64]"),
       builtin<random::permutation>("fn rng_perm(count: Number) -> Arr[I64]"),
       builtin<random::open>("fn rng_open(seed: Number) -> I64"),

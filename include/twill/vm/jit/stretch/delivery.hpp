@@ -102,6 +102,7 @@ class Delivery {
 
   static Piece piece_for(Recorder& recorder, const Tensor& tensor) {
     if (tensor.is_traced() && !twill::detail::is_recorded(tensor)) refuse("a traced value escapes its transform");
+    if (tensor.size() > limits::recorded_tensor_size) refuse("it leaves a large tensor");
     const bool is_number = tensor.rank() == 0 && tensor.dtype() == DType::f64;
     return {is_number ? Role::Number : Role::Tensor, {}, recorder.row_of(tensor), tensor.shape(), tensor.dtype()};
   }

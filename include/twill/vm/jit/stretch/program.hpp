@@ -141,6 +141,7 @@ class Program {
     const Row row{elements.front(), static_cast<std::uint32_t>(elements.size())};
     std::size_t at = 0;
     if (std::ranges::all_of(elements, [&](Element each) { return each == row[at++]; })) return row;
+    if (row.size > limits::recorded_tensor_size) refuse("a large tensor is rearranged");
     Step gather{Step::Gather(), row.size};
     for (const Element element : elements) gather.operands.push_back({element});
     return add(std::move(gather));

@@ -10,8 +10,8 @@
 #include "twill/kernels/product.hpp"
 #include "twill/kernels/reduce_loops.hpp"
 #include "twill/tensor/elementwise.hpp"
-#include "twill/tensor/level.hpp"
 #include "twill/tensor/rearrange.hpp"
+#include "twill/tensor/recording.hpp"
 #include "twill/vm/jit/stretch/symbols.hpp"
 
 namespace twill::jit {
@@ -31,9 +31,9 @@ inline void store_elements(const Tensor& tensor, double* to) {
                 reinterpret_cast<std::byte*>(to), row_major_strides(value.shape()));
 }
 
-class Recorder final : public twill::detail::Level {
+class Recorder final : public twill::detail::RecordingLevel {
  public:
-  explicit Recorder(Program& program) : Level(Purpose::recording), program_(program) {}
+  explicit Recorder(Program& program) : program_(program) {}
 
   /// A tensor whose elements may be others each time that the program runs.
   Tensor input(const Tensor& value) { return trace(value, program_.input(values_of(value))); }
@@ -48,9 +48,13 @@ class Recorder final : public twill::detail::Level {
     Tensors inputs;
     for (std::size_t at = 0; at < values.size(); ++at) {
       inputs.push_back(traces[at] != nullptr ? handle_of(*traces[at]) : values[at]);
-      check_size(values[at]);
     }
     const Outline outline = operation.outline(values);
+
+    // Beyond the usual size the engine fuses, and so adds in another order. It does not fuse these.
+    const bool is_move = std::holds_alternative<outline::Move>(outline);
+    const bool takes_data = is_move || std::holds_alternative<outline::Product>(outline);
+    for (const Tensor& value : values) check_size(value.size(), takes_data);
     if (std::holds_alternative<outline::Composite>(outline)) return operation.compute(inputs);
 
     // The operation may overwrite its first input, so a constant there is read first.
@@ -59,7 +63,7 @@ class Recorder final : public twill::detail::Level {
     Tensors plain;
     for (const Tensor& value : values) plain.push_back(twill::detail::simplified(value));
     use.output = operation.compute(plain);
-    check_size(use.output);
+    check_size(use.output.size(), is_move);
     if (use.output.rank() > 0 || innermost() != this) ++savings;
     return trace(use.output, std::visit([&](const auto& kind) { return record(kind, use); }, outline));
   }
@@ -71,7 +75,26 @@ class Recorder final : public twill::detail::Level {
     program_.guard(lists_[trace.slot].front(), trace.source.item());
   }
 
-  void clear() { lists_.clear(); }
+  Tensor draw(twill::detail::RandomSource& source, twill::detail::Distribution distribution,
+              const Shape& shape) override {
+    check_size(shape.count());
+    if (std::exchange(random_source, &source) == nullptr) source.mark();
+    const auto size = static_cast<std::uint32_t>(shape.count());
+    const auto kernel = [=, &source](double* out, const double* const* /*in*/) {
+      source.fill({out, size}, distribution);
+    };
+    Tensor drawn = Tensor::uninitialized(shape);
+    kernel(drawn.mutable_data<double>(), nullptr);
+    return trace(drawn, program_.add({kernel, size, {}, true}));
+  }
+
+  void clear() {
+    lists_.clear();
+    if (random_source != nullptr) random_source->rewind();
+  }
+
+  /// Null if nothing is drawn.
+  twill::detail::RandomSource* random_source = nullptr;
 
   /// Unless null, a read only converts a scalar, and is noted here.
   std::optional<Row>* conversion = nullptr;
@@ -80,6 +103,9 @@ class Recorder final : public twill::detail::Level {
   std::int64_t savings = 0;
 
  private:
+  /// A table of data that is only multiplied, or read in parts, may be larger than the rest.
+  static constexpr Index largest_data = 16 * limits::recorded_tensor_size;
+
   struct Use {
     const Operation& operation;
     Inputs inputs;
@@ -89,12 +115,13 @@ class Recorder final : public twill::detail::Level {
     std::uint32_t size() const { return static_cast<std::uint32_t>(output.size()); }
   };
 
-  static void check_size(const Tensor& tensor) {
-    if (tensor.size() == 0 || tensor.size() > limits::recorded_tensor_size) refuse("a tensor is empty or large");
+  static void check_size(Index size, bool is_data = false) {
+    if (size == 0 || size > (is_data ? largest_data : limits::recorded_tensor_size))
+      refuse("a tensor is empty or large");
   }
 
   static std::vector<double> values_of(const Tensor& tensor) {
-    check_size(tensor);
+    check_size(tensor.size(), true);
     std::vector<double> values(static_cast<std::size_t>(tensor.size()));
     store_elements(tensor, values.data());
     return values;
@@ -214,7 +241,7 @@ class Recorder final : public twill::detail::Level {
     const auto extent = [&] {
       return (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride + 1;
     };
-    if (matrix.row_stride < 0 || matrix.column_stride < 0 || extent() > limits::recorded_tensor_size) {
+    if (matrix.row_stride < 0 || matrix.column_stride < 0 || extent() > largest_data) {
       matrix = {nullptr, matrix.rows, matrix.columns};
     }
     ElementList laid(static_cast<std::size_t>(extent()), elements.front());

@@ -1,8 +1,8 @@
 // A stretch: consecutive instructions of one function that work on small tensors, compiled with all that they call.
 //
 // It is found by a rehearsal, which runs the instructions on copies and stops short of anything with an effect. So
-// printing, drawing and storing stay with the interpreter, between stretches, and a run whose guard fails has done
-// nothing: the interpreter starts at the same instruction.
+// printing and storing stay with the interpreter, between stretches. A run whose guard fails has done nothing but draw
+// random numbers, which are put back, and the interpreter starts at the same instruction.
 #pragma once
 
 #include <memory>

@@ -10,13 +10,26 @@ namespace twill::jit {
 
 class CompiledStretch final : public Stretch {
  public:
-  CompiledStretch(Profile& profile, const Program& program, const Schedule& schedule, Intake intake, Delivery delivery)
-      : profile_(profile), intake_(std::move(intake)), routine_(program, schedule), delivery_(std::move(delivery)) {
+  CompiledStretch(Profile& profile, const Program& program, const Schedule& schedule, Intake intake, Delivery delivery,
+                  twill::detail::RandomSource* random_source)
+      : profile_(profile),
+        random_source_(random_source),
+        intake_(std::move(intake)),
+        routine_(program, schedule),
+        delivery_(std::move(delivery)) {
     intake_.connect(schedule, routine_);
     delivery_.connect(schedule, routine_);
   }
 
-  Site* run(Value* base) noexcept override try {
+  Site* run(Value* base) noexcept override {
+    if (random_source_ != nullptr) random_source_->mark();
+    Site* blamed = try_to_run(base);
+    if (blamed != nullptr && random_source_ != nullptr) random_source_->rewind();
+    return blamed;
+  }
+
+ private:
+  Site* try_to_run(Value* base) noexcept try {
     std::optional<std::uint32_t> stop = intake_.admit(base);
     if (!stop) stop = routine_.run();
     if (stop) return &profile_.sites[*stop];
@@ -26,8 +39,8 @@ class CompiledStretch final : public Stretch {
     return &profile_.sites.front();  // Memory is short, which the interpreter will report if it still is.
   }
 
- private:
   Profile& profile_;
+  twill::detail::RandomSource* random_source_;
   Intake intake_;
   Routine routine_;
   Delivery delivery_;
@@ -67,8 +80,8 @@ class Rehearsal {
     if (!pays(least_savings)) return;
     Delivery delivery = plan_delivery(site_at(c.pc));
     const Schedule schedule(program_, delivery.results());
-    finding.stretch =
-        std::make_unique<CompiledStretch>(profile_, program_, schedule, std::move(intake_), std::move(delivery));
+    finding.stretch = std::make_unique<CompiledStretch>(profile_, program_, schedule, std::move(intake_),
+                                                        std::move(delivery), recorder_->random_source);
   }
 
  private:
