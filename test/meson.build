@@ -10,7 +10,7 @@ if get_option('fuzzers')
 endif
 
 cases = here / 'conformance'
-conformance = [cases / 'run.py', '--waiting', cases / 'waiting.txt', twill]
+conformance = [cases / 'run.py', twill]
 list_areas = 'import glob; print(*sorted(glob.glob("[a-z]*/", root_dir="conformance")))'
 foreach area : run_command(python, '-c', list_areas, check: true).stdout().replace('/', '').split()
   test(area, python, args: [conformance, cases / area], suite: 'conformance', timeout: 600)
