@@ -10,9 +10,12 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <condition_variable>
 #include <future>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "twill/builtins/bind.hpp"
@@ -141,8 +144,47 @@ class Deadline {
 
 inline Parcel out_of_time() { return parcels::failure("time", "the budget of time is spent"); }
 
-inline Parcel run_on_thread(Turn& turn, const Deadline& deadline) {
-  std::future<Parcel> outcome = std::async(std::launch::async, &Turn::run, &turn, Route::ToIsolate);
+/// Runs a machine's turns, one after another. Starting a thread for each would take longer than a small turn does.
+class TurnThread {
+ public:
+  TurnThread() = default;
+  TurnThread(const TurnThread&) = delete;
+  TurnThread& operator=(const TurnThread&) = delete;
+  ~TurnThread() { hand_over({}); }
+
+  std::future<Parcel> run(Turn& turn) {
+    Job job([&turn] { return turn.run(Route::ToIsolate); });
+    std::future<Parcel> outcome = job.get_future();
+    hand_over(std::move(job));
+    return outcome;
+  }
+
+ private:
+  /// An empty one ends the thread.
+  using Job = std::packaged_task<Parcel()>;
+
+  void hand_over(Job job) {
+    const std::lock_guard lock(mutex_);
+    next_ = std::move(job);
+    wake_.notify_one();
+  }
+
+  Job take() {
+    std::unique_lock lock(mutex_);
+    wake_.wait(lock, [&] { return next_.has_value(); });
+    return *std::exchange(next_, std::nullopt);
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::optional<Job> next_;
+  std::jthread thread_{[this] {
+    for (Job job = take(); job.valid(); job = take()) job();
+  }};
+};
+
+inline Parcel run_on_thread(TurnThread& thread, Turn& turn, const Deadline& deadline) {
+  std::future<Parcel> outcome = thread.run(turn);
   const auto ends_within = [&](auto time) { return outcome.wait_for(time) == std::future_status::ready; };
   for (auto slice = deadline.slice(); slice.count() > 0; slice = deadline.slice()) {
     if (ends_within(slice)) return outcome.get();
@@ -197,8 +239,8 @@ inline Value run_turn(Machine& machine, const Value& function, const Record& set
   require_process(machine);
   Turn turn(machine, function, settings);
   const Deadline deadline(machine, setting<std::int64_t>(settings, "milliseconds"));
-  const Parcel outcome =
-      setting<bool>(settings, "forks") ? run_in_child(turn, deadline) : run_on_thread(turn, deadline);
+  const Parcel outcome = setting<bool>(settings, "forks") ? run_in_child(turn, deadline)
+                                                          : run_on_thread(machine.state<TurnThread>(), turn, deadline);
   if (machine.interrupted.exchange(false)) fail("interrupted");
   return unpack(outcome, machine, Arrival::Later);
 }

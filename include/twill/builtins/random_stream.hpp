@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
-#include <optional>
+#include <variant>
 
 #include "twill/builtins/random_tables.hpp"
 #include "twill/support/config.hpp"
@@ -15,10 +15,14 @@ namespace twill {
 /// The additive generator y[n] = y[n - 607] + y[n - 273], which makes 607 words at a time.
 class RandomStream {
  public:
-  TWILL_DECL explicit RandomStream(double seed = 1);
+  explicit RandomStream(double seed = 1) : origin_(seed) {}
 
   /// The stream of a task, from a draw of its parent's. Unlike a seed, which keeps only 31 bits, it uses them all.
-  TWILL_DECL static RandomStream split_off(std::int64_t draw);
+  static RandomStream split_off(std::int64_t draw) {
+    RandomStream stream;
+    stream.origin_ = draw;
+    return stream;
+  }
 
   /// 63 bits.
   TWILL_INLINE std::int64_t next() {
@@ -61,15 +65,14 @@ class RandomStream {
   static constexpr std::uint32_t long_lag = 607;
   static constexpr std::uint32_t short_lag = 273;
 
-  using State = std::array<std::uint64_t, long_lag>;
-
-  explicit RandomStream(const State& words) : words_(words) {}
-
+  TWILL_DECL void spread(double seed);
   TWILL_DECL void refill();
   TWILL_DECL double tail();
   TWILL_DECL bool is_under_curve(double x, std::size_t layer);
 
-  State words_{};  ///< in the order in which they are given out
+  /// A seed or a parent's draw, until the first draw spreads it over the words. Most tasks make none.
+  std::variant<std::monostate, double, std::int64_t> origin_;
+  std::array<std::uint64_t, long_lag> words_{};  ///< in the order in which they are given out
   std::uint32_t used_ = long_lag;
 };
 

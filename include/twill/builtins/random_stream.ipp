@@ -37,7 +37,7 @@ class Seeder {
 
 }  // namespace detail::random
 
-TWILL_DECL RandomStream::RandomStream(double seed) {
+TWILL_DECL void RandomStream::spread(double seed) {
   detail::random::Seeder seeder(seed);
   // Go walks down its state from position 333, and round the end.
   constexpr std::uint32_t first = long_lag - short_lag - 1;
@@ -46,13 +46,12 @@ TWILL_DECL RandomStream::RandomStream(double seed) {
   }
 }
 
-TWILL_DECL RandomStream RandomStream::split_off(std::int64_t draw) {
-  State words{};
-  std::ranges::generate(words, std::mt19937_64(static_cast<std::uint64_t>(draw)));
-  return RandomStream(words);
-}
-
 TWILL_DECL void RandomStream::refill() {
+  if (const auto* seed = std::get_if<double>(&origin_)) spread(*seed);
+  if (const auto* draw = std::get_if<std::int64_t>(&origin_)) {
+    std::ranges::generate(words_, std::mt19937_64(static_cast<std::uint64_t>(*draw)));
+  }
+  origin_ = {};
   for (std::size_t n = 0; n < short_lag; ++n) words_[n] += words_[n + long_lag - short_lag];
   for (std::size_t n = short_lag; n < long_lag; ++n) words_[n] += words_[n - short_lag];
   used_ = 0;

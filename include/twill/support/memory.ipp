@@ -13,6 +13,7 @@
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/support/memory.hpp"
+#include "twill/support/shared_instance.hpp"
 
 namespace twill::memory {
 
@@ -38,11 +39,6 @@ constexpr std::size_t large_class(std::size_t bytes) {
 struct Orphans {
   std::mutex mutex;
   std::array<std::vector<FreeBlock*>, largest_pooled / granule + 1> lists;
-
-  static Orphans& instance() {
-    static auto* orphans = new Orphans;
-    return *orphans;
-  }
 };
 
 /// Large blocks kept after their release, since a fresh megabyte costs more in page faults than a pass over it.
@@ -64,7 +60,7 @@ struct ThreadExit {
   ~ThreadExit() {
     spares.drop_all();
     pool.keeps_spares = false;
-    Orphans& orphans = Orphans::instance();
+    Orphans& orphans = shared_instance<Orphans>();
     const std::lock_guard lock(orphans.mutex);
     for (std::size_t index = 0; index < pool.free_lists.size(); ++index) {
       if (FreeBlock* head = std::exchange(pool.free_lists[index], nullptr)) orphans.lists[index].push_back(head);
@@ -83,7 +79,7 @@ inline void* from_system(std::size_t bytes, std::size_t alignment) {
 }
 
 inline FreeBlock* adopt_orphans(std::size_t index) {
-  Orphans& orphans = Orphans::instance();
+  Orphans& orphans = shared_instance<Orphans>();
   const std::lock_guard lock(orphans.mutex);
   if (orphans.lists[index].empty()) return nullptr;
   FreeBlock* head = orphans.lists[index].back();

@@ -48,24 +48,63 @@ inline std::string folder_of(std::string_view unit_name, const std::string& root
   return join_text(root, "/", unit_name.substr(0, slash));
 }
 
+/// The address space of the last stack that a thread has finished with. Mapping it afresh, and the faults of its first
+/// pages, would take most of the time that a small task does.
+struct SpareStack {
+  void* region = nullptr;
+  std::size_t bytes = 0;
+  bool thread_has_ended = false;
+
+  void drop() {
+    if (region != nullptr) munmap(std::exchange(region, nullptr), bytes);
+  }
+};
+
+inline constinit thread_local SpareStack spare_stack;
+
+inline void keep_spare_stack(void* region, std::size_t bytes) {
+  thread_local const struct AtThreadExit {
+    ~AtThreadExit() {
+      spare_stack.drop();
+      spare_stack.thread_has_ended = true;
+    }
+  } at_exit;
+  spare_stack.drop();
+  spare_stack = {region, bytes};
+}
+
+inline void* reserve_stack(std::size_t bytes) {
+  if (spare_stack.region != nullptr && spare_stack.bytes == bytes) return std::exchange(spare_stack.region, nullptr);
+  void* region = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (region == MAP_FAILED) fail("out of memory: cannot reserve the stack");
+#ifdef MADV_NOHUGEPAGE
+  madvise(region, bytes, MADV_NOHUGEPAGE);  // Clearing a huge page would take longer than a short program does.
+#endif
+  return region;
+}
+
 }  // namespace detail
 
 TWILL_DECL Stack::Stack(std::size_t call_depth) {
   const std::size_t frames = std::min(call_depth, limits::register_bytes / sizeof(Frame)) + 3;
   bytes_ = frames * sizeof(Frame) + limits::register_bytes;
-  void* region = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (region == MAP_FAILED) fail("out of memory: cannot reserve the stack");
-#ifdef MADV_NOHUGEPAGE
-  madvise(region, bytes_, MADV_NOHUGEPAGE);  // Clearing a huge page would take longer than a short program does.
-#endif
-  top = bottom = static_cast<Frame*>(region);
+  top = bottom = static_cast<Frame*>(detail::reserve_stack(bytes_));
   last_frame = bottom + frames - 1;
   auto* registers = reinterpret_cast<Value*>(bottom + frames);
   registers_end = registers + limits::register_bytes / sizeof(Value);
   *bottom = {nullptr, registers, &root_, 0};
 }
 
-TWILL_DECL Stack::~Stack() { munmap(bottom, bytes_); }
+/// One that has been deep holds too much memory to keep.
+TWILL_DECL Stack::~Stack() {
+  constexpr std::ptrdiff_t deep = 100;
+  const bool is_kept = last_frame - bottom > deep && bottom[deep].base == nullptr;
+  if (is_kept && !detail::spare_stack.thread_has_ended) {
+    detail::keep_spare_stack(bottom, bytes_);
+  } else {
+    munmap(bottom, bytes_);
+  }
+}
 
 TWILL_DECL void Stack::overflow() const { fail("stack overflow: the recursion is ", top - bottom - 2, " calls deep"); }
 
