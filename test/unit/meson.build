@@ -17,7 +17,7 @@ unit_tests = [
 ]
 
 # These need the compiled standard library too.
-script_tests = ['embed', 'fuzz', 'module_file']
+script_tests = ['allocation', 'embed', 'fuzz', 'module_file']
 
 catch_dep = dependency('catch2', fallback: ['catch2', 'catch2_dep'], required: get_option('tests'), disabler: true)
 
@@ -34,8 +34,10 @@ foreach name : unit_tests + script_tests
     override_options: unoptimised,
     build_by_default: false,
   )
-  test(name, program, suite: 'unit', timeout: 300)
-  if name == 'fuzz'
+  test(name, program, workdir: meson.current_source_dir(), suite: 'unit', timeout: 300)
+  if name == 'allocation'
+    test('compiler_allocation', program, args: '[slow]', suite: 'slow', timeout: 900)
+  elif name == 'fuzz'
     test('fuzz_native', program, env: {'TWILL_JIT': 'always'}, suite: 'unit', timeout: 300)
   endif
 endforeach

@@ -3,10 +3,17 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <sstream>
 #include <string>
 #include <string_view>
 #include <twill/formats/file.hpp>
+
+inline std::string read_whole(const std::filesystem::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return bytes.str();
+}
 
 /// Removed with all it holds when the test ends.
 class Scratch {
@@ -25,10 +32,15 @@ class Scratch {
     return path(name);
   }
 
-  std::string read(std::string_view name) const {
-    std::ostringstream bytes;
-    bytes << std::ifstream(path(name), std::ios::binary).rdbuf();
-    return bytes.str();
+  std::string read(std::string_view name) const { return read_whole(path(name)); }
+
+  /// The bytes of each file, by its name.
+  std::map<std::string, std::string> contents() const {
+    std::map<std::string, std::string> files;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
+      files[entry.path().filename()] = read_whole(entry.path());
+    }
+    return files;
   }
 
  private:

@@ -66,7 +66,12 @@ inline Value write_atomic(Machine& machine, Path path, std::string_view text, st
 
 inline Value read_text_or(Machine& machine, Path path, std::string_view fallback) {
   const Value res = read_file(machine, path);
-  return is_ok(res) ? res.as<Case>().payload : make_str(fallback);
+  const Value& payload = res.as<Case>().payload;
+  if (is_ok(res)) return payload;
+
+  // The caller might go on to replace a file that it takes for missing.
+  if (const std::string_view reason = payload.as<Str>().view(); reason.starts_with("out of memory")) fail(reason);
+  return make_str(fallback);
 }
 
 inline bool write_text_or(Machine& machine, Path path, std::string_view text) {

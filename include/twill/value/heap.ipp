@@ -43,10 +43,19 @@ inline constexpr int deepest_release = 64;
 inline constinit thread_local int release_depth = 0;
 inline constinit thread_local std::vector<Object*>* postponed_releases = nullptr;
 
+inline void postpone_release(Object* object) noexcept {
+  try {
+    postponed_releases->push_back(object);
+  } catch (const std::bad_alloc&) {
+    free_container(object);
+  }
+}
+
 [[gnu::noinline]] inline void free_deep_container(Object* object) noexcept {
-  if (postponed_releases != nullptr) return postponed_releases->push_back(object);
-  std::vector<Object*> postponed{object};
+  if (postponed_releases != nullptr) return postpone_release(object);
+  std::vector<Object*> postponed;
   postponed_releases = &postponed;
+  free_container(object);
   while (!postponed.empty()) {
     Object* next = postponed.back();
     postponed.pop_back();
@@ -86,20 +95,19 @@ inline void empty_container(Object& object) {
   }
 }
 
-/// The containers reachable from `roots`, each once. They are left with `mark` set.
-inline std::vector<Object*> reachable_from(std::vector<Object*> roots, std::uint8_t mark) {
-  for (Object* root : roots) root->flags |= mark;
-  for (std::size_t next = 0; next < roots.size(); ++next) {
-    for_each_container_in(*roots[next], [&](Object& child) {
+/// Adds the containers that are reachable from `objects`, each once. All are left with `mark` set.
+inline void add_reachable(std::vector<Object*>& objects, std::uint8_t mark) {
+  for (Object* root : objects) root->flags |= mark;
+  for (std::size_t next = 0; next < objects.size(); ++next) {
+    for_each_container_in(*objects[next], [&](Object& child) {
       if ((child.flags & mark) != 0) return;
+      objects.push_back(&child);
       child.flags |= mark;
-      roots.push_back(&child);
     });
   }
-  return roots;
 }
 
-/// Those of `objects` that something outside them refers to.
+/// Those of `objects` that something outside them refers to, with room for the rest.
 inline std::vector<Object*> held_from_outside(const std::vector<Object*>& objects) {
   std::vector<Object*> held;
   held.reserve(objects.size());
@@ -107,6 +115,22 @@ inline std::vector<Object*> held_from_outside(const std::vector<Object*>& object
   std::copy_if(objects.begin(), objects.end(), std::back_inserter(held), [](Object* each) { return each->references; });
   for (Object* object : objects) for_each_container_in(*object, [](Object& child) { ++child.references; });
   return held;
+}
+
+/// The containers that are reachable from the suspects, with those in use marked `alive`. Without the memory to find
+/// out, there are none.
+inline std::vector<Object*> examined_from(const std::vector<Object*>& suspects) noexcept {
+  std::vector<Object*> objects;
+  try {
+    objects = suspects;
+    add_reachable(objects, Object::visited);
+    std::vector<Object*> held = held_from_outside(objects);
+    add_reachable(held, Object::alive);
+    return objects;
+  } catch (const std::bad_alloc&) {
+    for (Object* object : objects) object->flags &= Object::suspect;
+    return {};
+  }
 }
 
 }  // namespace detail
@@ -166,9 +190,8 @@ TWILL_DECL void Collector::forget_dead() {
 
 TWILL_DECL std::size_t Collector::collect() {
   forget_dead();
-  std::vector<Object*> objects = detail::reachable_from(suspects_, Object::visited);
+  std::vector<Object*> objects = detail::examined_from(suspects_);
   const std::size_t examined = objects.size();
-  detail::reachable_from(detail::held_from_outside(objects), Object::alive);
   std::erase_if(objects, [](Object* object) {
     const bool alive = (object->flags & Object::alive) != 0;
     object->flags &= Object::suspect;
