@@ -24,11 +24,11 @@ namespace detail {
 inline Tensor& tensor_in(const Value& value) { return value.as<TensorCell>().tensor; }
 
 inline Tensor stacked(const Arr& list, int depth) {
+  if (depth == limits::tree_depth)
+    fail("tensor: a list contains itself, or is over ", limits::tree_depth, " levels deep");
   const auto length = static_cast<Index>(list.size);
   if (length == 0) return zeros({0});
   if (list.elements() == Elements::Float) return Tensor({length}, std::span(list.floats(), list.size));
-  if (depth > limits::tree_depth)
-    fail("tensor: a list contains itself, or is over ", limits::tree_depth, " levels deep");
   Tensors items;
   items.reserve(list.size);
   for (std::size_t at = 0; at < list.size; ++at) {
