@@ -78,7 +78,7 @@ class Limits(ScratchTest):
                 self.assert_refused(f"let x = {opening * depth}1{closing * depth}", "too deep")
 
     def test_nesting_in_trees(self) -> None:
-        for use in ["tensor(nested($))", "grad(fn(_) = 1)(nested($))", "map_leaves(exp, nested($))"]:
+        for use in ["tensor(nested($))", "grad(fn(_) = 1)(nested($))", "nbytes(nested($))"]:
             self.assert_limited("tree_depth", NESTED + use, "levels deep")
 
     def test_nesting_in_files(self) -> None:

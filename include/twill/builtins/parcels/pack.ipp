@@ -32,7 +32,10 @@ class DetachedElements {
   }
 
  private:
-  std::int64_t size() const { return std::ssize(element_bytes(tensor_)); }
+  std::int64_t size() const {
+    const std::size_t bytes = element_bytes(tensor_).size();
+    return static_cast<std::int64_t>(Block::header_bytes(bytes) + bytes);
+  }
 
   Tensor tensor_;
   const memory::Pool* home_ = &memory::pool;
