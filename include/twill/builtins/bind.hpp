@@ -124,6 +124,7 @@ constexpr Builtin builtin(std::string_view signature) {
   using Bound = detail::Binding<decltype(+function)>;
   Builtin row{name_in(signature), signature, Bound::least, Bound::most, detail::call_bound<function>};
   if constexpr (std::is_convertible_v<decltype(+function), double (*)(double)>) row.on_number = +function;
+  if constexpr (std::is_convertible_v<decltype(+function), double (*)(Machine&)>) row.on_nothing = +function;
   return row;
 }
 

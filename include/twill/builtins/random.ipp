@@ -114,8 +114,12 @@ TWILL_DECL Family random_builtins() {
   static constexpr std::array rows{
       builtin<random::seed>("fn seed(seed: Number) -> Unit"),
       builtin<random::seed>("fn rng_seed(seed: Number) -> Unit"),
-      builtin<random::draw_tensor<Distribution::uniform>>("fn rand(...shape: Any) -> Tensor").pure(),
-      builtin<random::draw_tensor<Distribution::normal>>("fn randn(...shape: Any) -> Tensor").pure(),
+      builtin<random::draw_tensor<Distribution::uniform>>("fn rand(...shape: Any) -> Tensor")
+          .with_bare_form(random::draw_number<Distribution::uniform>)
+          .pure(),
+      builtin<random::draw_tensor<Distribution::normal>>("fn randn(...shape: Any) -> Tensor")
+          .with_bare_form(random::draw_number<Distribution::normal>)
+          .pure(),
       builtin<random::draw_number<Distribution::uniform>>("fn rng_uniform() -> F64"),
       builtin<random::draw_number<Distribution::normal>>("fn rng_normal() -> F64"),
       builtin<random::permutation>("fn permutation(count: Number) -> Arr[I64]"),

@@ -75,12 +75,21 @@ struct Builtin {
   /// The same function on one plain number, if it is one of those. The VM then calls this directly.
   double (*on_number)(double) = nullptr;
 
+  /// The same function without arguments, if it then gives a number. Once it has run, it cannot fail.
+  double (*on_nothing)(Machine&) = nullptr;
+
   /// It reads and changes nothing but its arguments, and cannot tell them from copies. So a call may be rehearsed.
   bool is_pure = false;
 
   constexpr Builtin pure() const {
     Builtin result = *this;
     result.is_pure = true;
+    return result;
+  }
+
+  constexpr Builtin with_bare_form(double (*form)(Machine&)) const {
+    Builtin result = *this;
+    result.on_nothing = form;
     return result;
   }
 

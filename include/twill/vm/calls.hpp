@@ -23,6 +23,19 @@ TWILL_INLINE void push_frame(Stack& stack, Function& callee, Value* base, std::s
   frame->function = &callee;
 }
 
+TWILL_DECL void place_converted(Value* base, const Function& function, Args arguments);
+
+/// Counts and converts the arguments of a dynamic call, and moves them into the slots of a frame that is not yet
+/// pushed.
+TWILL_INLINE void place_arguments(Value* base, const Function& function, const Value& closure, Args arguments) {
+  if (arguments.size() == function.plain_arity) {
+    std::uninitialized_move(arguments.begin(), arguments.end(), base + (function.capture_count > 0 ? 1 : 0));
+  } else {
+    place_converted(base, function, arguments);
+  }
+  if (function.capture_count > 0) new (base) Value(closure);
+}
+
 /// Pushes a frame for a dynamic call of `closure`, with the arguments counted, converted and moved in.
 TWILL_DECL void enter(Stack& stack, Function& function, const Value& closure, Args arguments);
 

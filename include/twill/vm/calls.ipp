@@ -48,25 +48,22 @@ inline void convert_arguments(const Function& function, Args arguments) {
   }
 }
 
-TWILL_DECL void enter(Stack& stack, Function& function, const Value& closure, Args arguments) {
-  if (arguments.size() != function.plain_arity) convert_arguments(function, arguments);
-  Value* base = stack.room_for(function);
-  std::size_t filled = 0;
-  if (function.capture_count > 0) new (base + filled++) Value(closure);
-  if (arguments.size() == function.plain_arity) {
-    for (Value& argument : arguments) new (base + filled++) Value(std::move(argument));
-    return push_frame(stack, function, base, filled);
-  }
+TWILL_DECL void place_converted(Value* base, const Function& function, Args arguments) {
+  convert_arguments(function, arguments);
   for (std::size_t index = 0; index < function.view.parameter_count(); ++index) {
-    const std::size_t slot = function.slots[index];
+    Value* slot = base + function.slots[index];
     if (function.view.register_class(index) == RegisterClass::Int) {
-      new (base + slot) std::int64_t(arguments[index].as_int());
+      new (slot) std::int64_t(arguments[index].as_int());
     } else {
-      new (base + slot) Value(index < arguments.size() ? std::move(arguments[index]) : Value::absent());
+      new (slot) Value(index < arguments.size() ? std::move(arguments[index]) : Value::absent());
     }
-    if (slot < function.counted_slots) ++filled;
   }
-  push_frame(stack, function, base, filled);
+}
+
+TWILL_DECL void enter(Stack& stack, Function& function, const Value& closure, Args arguments) {
+  Value* base = stack.room_for(function);
+  place_arguments(base, function, closure, arguments);
+  push_frame(stack, function, base, function.counted_arguments);
 }
 
 TWILL_DECL Value invoke(Machine& machine, const Builtin& builtin, Args arguments) {

@@ -40,8 +40,14 @@ class Function final : public Prototype {
   std::uint32_t frame_slots = 1;
   std::uint32_t capture_count = 0;
 
+  /// How many of the counted slots a call fills.
+  std::uint32_t counted_arguments = 0;
+
   /// A dynamic call with this many arguments needs no conversion and no default. SIZE_MAX if every call does.
   std::size_t plain_arity = SIZE_MAX;
+
+  /// The same for functions that native code can call alike, and 0 for one that it has to know.
+  std::uint64_t signature = 0;
 
   /// Calls and turns of loops left before the native tier hears of this function.
   std::int64_t coldness = 0;

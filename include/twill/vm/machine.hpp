@@ -93,9 +93,12 @@ class Machine {
   /// This machine's one T, made on first use. Builtins keep their state here.
   template <class T>
   T& state() {
-    std::shared_ptr<void>& held = states_[&state_key<T>];
-    if (!held) held = std::make_shared<T>();
-    return *static_cast<T*>(held.get());
+    for (const auto& [key, held] : states_) {
+      if (key == &state_key<T>) return *static_cast<T*>(held.get());
+    }
+    const auto made = std::make_shared<T>();
+    states_.emplace_back(&state_key<T>, made);
+    return *made;
   }
 
   /// Stops the running code with an error at its next jump. Safe in a signal handler, and from any thread.
@@ -158,7 +161,7 @@ class Machine {
   std::unordered_map<std::string_view, std::unique_ptr<Unit>> units_;
   std::unordered_map<std::string, Value> natives_;
   std::unordered_map<std::string, Ref<Layout>> layouts_;
-  std::map<const void*, std::shared_ptr<void>> states_;
+  std::vector<std::pair<const void*, std::shared_ptr<void>>> states_;
   std::string base_directory_;
   Console silent_console_;
 };

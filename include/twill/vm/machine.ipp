@@ -177,9 +177,11 @@ TWILL_DECL Value Machine::call_function(Function& function, const Value& closure
   stack.top->pc = halt_stub_.data();
   stack.top->result = vm::counted_flag;
   try {
-    vm::enter(stack, function, closure, arguments);
     NativeTier::Understudy* understudy = native_tier ? native_tier->understudy : nullptr;
-    understudy == nullptr ? vm::interpret(*this, function.entry) : understudy->interpret(function.entry);
+    if (function.native_entry == nullptr || understudy != nullptr || !native_tier->call(function, closure, arguments)) {
+      vm::enter(stack, function, closure, arguments);
+      understudy == nullptr ? vm::interpret(*this, function.entry) : understudy->interpret(function.entry);
+    }
   } catch (...) {
     unwind_to(caller);
   }

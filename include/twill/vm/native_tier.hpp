@@ -39,6 +39,10 @@ class NativeTier {
   virtual bool reach(std::size_t point) noexcept = 0;
   [[noreturn]] virtual void rethrow() = 0;
 
+  /// Calls a function that has a `native_entry` from the top frame, and leaves the result in that frame's one slot.
+  /// Gives false, having done nothing, if there is no room for native code.
+  virtual bool call(Function& function, const Value& closure, Args arguments) = 0;
+
   /// Notes the operands of the instruction that is about to run. It may also run that, and some that follow.
   virtual Resumption observe(Value* base, const Word* pc) = 0;
 

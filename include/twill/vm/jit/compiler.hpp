@@ -13,9 +13,8 @@ namespace twill::jit {
 class Compiler {
  public:
   /// With `is_final`, instructions that have never run are compiled too, rather than left to a later compilation.
-  Compiler(Runtime& runtime, Profile& profile, NativeCode& code, bool is_final)
-      : runtime_(runtime),
-        profile_(profile),
+  Compiler(Profile& profile, NativeCode& code, bool is_final)
+      : profile_(profile),
         code_(code),
         is_final_(is_final),
         graph_(profile, code.instances),
@@ -159,9 +158,9 @@ class Compiler {
 
       case Op::AddFloat:
       case Op::AddFloatK:
-      case Op::Add:
       case Op::AddK:
       case Op::KAdd: return lower_float_operation(f, node, addition);
+      case Op::Add: return lower_float_operation(f, node, addition) || lower_join(f, node);
       case Op::SubFloat:
       case Op::KSubFloat:
       case Op::Sub:
@@ -183,7 +182,7 @@ class Compiler {
       case Op::PowFloat: return lower_float_call(f, node, 1, float_math::power);
       case Op::QuoFloat: return lower_quotient(f, node, 1);
       case Op::Operate: return lower_operator(f, node);
-      case Op::CallBuiltin: return lower_extreme(f, node);
+      case Op::CallBuiltin: return lower_extreme(f, node) || lower_bare_call(f, node);
       case Op::NegFloat:
       case Op::Negate: return lower_sign_change(f, node, 1, Inst::kIdXorps, std::uint64_t{1} << 63);
       case Op::SqrtFloat: return lower_square_root(f, node, 1);
@@ -242,6 +241,7 @@ class Compiler {
       case Op::NewCase:
       case Op::NewCaseInt: return lower_new_case(f, node);
       case Op::NewRecord: return lower_new_record(f, node);
+      case Op::SliceInt: return lower_text_slice(f, node);
       case Op::Length: return lower_length(f, node);
 
       case Op::GetGlobal:
@@ -254,12 +254,11 @@ class Compiler {
       case Op::GetCaptureCell: return lower_get_cell(f, node);
       case Op::SetCell: return lower_set_cell(f, node);
       case Op::Call:
-      case Op::CallValue: return lower_call(f, node, runtime_.interpret_stub);
+      case Op::CallValue: return lower_call(f, node);
       default: return false;
     }
   }
 
-  Runtime& runtime_;
   Profile& profile_;
   NativeCode& code_;
   bool is_final_;

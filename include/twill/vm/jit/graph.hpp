@@ -80,7 +80,8 @@ struct Node {
   /// The registers of a list operand. For a call with a `callee`, in the order of its parameters.
   std::vector<Source> list = {};
 
-  /// The one function that a call reaches, if it needs no conversion that native code cannot make.
+  /// The one function that a call reaches, or one with the signature of all, if it needs no conversion that native code
+  /// cannot make.
   Function* callee = nullptr;
   const Instance* inlined = nullptr;
 
@@ -133,6 +134,7 @@ inline std::optional<Type> type_without_conversion(Conversion conversion) {
     case Conversion::Arr: return Type::Arr;
     case Conversion::Dict: return Type::Dict;
     case Conversion::Record: return Type::Record;
+    case Conversion::Function: return Type::Closure;
     default: return std::nullopt;
   }
 }
@@ -233,9 +235,10 @@ class Graph {
   }
 
   static Function* dynamic_callee(const Node& node) {
-    auto* callee = static_cast<Function*>(node.seen(1).prototype());
-    if (callee == nullptr || node.site->has_failed || callee->view.parameter_count() != node.list.size())
-      return nullptr;
+    Function* callee = node.site->callee;
+    if (node.seen(1).type != Type::Closure || node.site->has_failed) return nullptr;
+    if (callee->view.parameter_count() != node.list.size()) return nullptr;
+    if (node.site->is_polymorphic && callee->signature == 0) return nullptr;
     for (std::size_t index = 0; index < node.list.size(); ++index) {
       const auto type = type_without_conversion(callee->view.parameter_type(index));
       if (!type || (node.list[index].is_raw_int && type != Type::SmallInt && type != Type::Unknown)) return nullptr;
@@ -245,7 +248,7 @@ class Graph {
 
   bool is_worth_inlining(const Node& call) const {
     const Profile* profile = call.callee->profile;
-    if (profile == nullptr || call.site->runs == 0 || call.site->has_failed) return false;
+    if (profile == nullptr || call.site->runs == 0 || call.site->has_failed || call.site->is_polymorphic) return false;
     const bool is_small = profile->sites.size() <= largest_inlined && profile->points.size() == 1;
     const bool has_room = call.instance->end() + call.callee->frame_slots <= most_slots &&
                           nodes.size() < most_nodes_with_inlining && call.instance->depth < deepest_inlining;

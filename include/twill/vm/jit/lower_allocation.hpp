@@ -5,8 +5,7 @@
 
 namespace twill::jit {
 
-/// The word that aligns the stack is free to hold the object that is being made.
-inline constexpr x86::Mem new_object = x86::qword_ptr(x86::rsp);
+inline constexpr x86::Mem new_object = spare_word;
 
 /// As `memory::allocate` and Object's constructor do. Leaves the object's address in rax and in `new_object`.
 inline void allocate_object(Flow& f, Kind kind, std::size_t bytes) {
@@ -34,9 +33,11 @@ inline void allocate_object(Flow& f, Kind kind, std::size_t bytes) {
 }
 
 inline void initialise_part(Flow& f, std::size_t offset, Source source) {
-  take_value(f, source);
+  const x86::Mem part = x86::qword_ptr(x86::rcx, static_cast<std::int32_t>(offset));
+  const bool is_number = f.facts[source.slot].guess.type == Type::Number;
+  if (!is_number) take_value(f, source);
   f.a.mov(x86::rcx, new_object);
-  f.a.mov(x86::qword_ptr(x86::rcx, static_cast<std::int32_t>(offset)), x86::rax);
+  is_number ? f.a.movsd(part, f.number(source.slot, x86::xmm0)) : f.a.mov(part, x86::rax);
 }
 
 inline void finish_object(Flow& f, Slot out, Guess guess) {
@@ -65,10 +66,12 @@ inline bool lower_new_record(Flow& f, const Node& node) {
   f.a.mov(TWILL_MEMBER(x86::rax, Record, slots), x86::rcx);
   f.a.mov(TWILL_MEMBER(x86::rax, Record, capacity), node.list.size());
   f.a.mov(TWILL_MEMBER(x86::rax, Record, inline_capacity), node.list.size());
+  Guess made{Type::Record, layout};
   for (std::size_t index = 0; index < node.list.size(); ++index) {
+    if (f.facts[node.list[index].slot].guess.type == Type::Number) made.number_fields |= field_bit(index);
     initialise_part(f, sizeof(Record) + sizeof(Value) * index, node.list[index]);
   }
-  finish_object(f, node.slot(0), {Type::Record, layout});
+  finish_object(f, node.slot(0), made);
   return true;
 }
 

@@ -280,6 +280,17 @@ inline bool lower_extreme(Flow& f, const Node& node) {
   return true;
 }
 
+/// Such as `rand()`.
+inline bool lower_bare_call(Flow& f, const Node& node) {
+  const auto function = node.read<const Builtin*>(1)->on_nothing;
+  if (function == nullptr || !node.list.empty() || node.site->runs == 0) return false;
+  f.leave_registers(f.live & ~node.writes);
+  f.a.mov(x86::rdi, TWILL_MEMBER(runtime_register, Runtime, machine));
+  call_address(f.a, function);
+  f.set_number(node.slot(0), x86::xmm0);
+  return true;
+}
+
 /// Leaves the number toward zero in a register. NaN and what is out of range give the lowest integer, and a side exit.
 inline void truncate_number(Flow& f, const x86::Gp& into, Slot slot) {
   f.a.cvttsd2si(x86::rax, f.number(slot, x86::xmm0));

@@ -1,7 +1,7 @@
 // Conditional jumps, and the instructions that drive loops.
 #pragma once
 
-#include "twill/vm/jit/lower_containers.hpp"
+#include "twill/vm/jit/lower_texts.hpp"
 
 namespace twill::jit {
 
@@ -51,18 +51,6 @@ inline bool lower_float_equality(Flow& f, const Node& node) {
   return true;
 }
 
-/// The addresses of the two strings are in rcx and rdx.
-inline void branch_on_texts(Flow& f, const Node& node) {
-  branch_on_difference(f, node, [&](const Label& differs) {
-    f.a.mov(x86::rax, size_in(x86::rcx));
-    f.a.cmp(x86::rax, size_in(x86::rdx));
-    f.a.jne(differs);
-    f.call_preserving(same_text);
-    f.a.test(x86::eax, x86::eax);
-    f.a.jz(differs);
-  });
-}
-
 inline bool lower_equality(Flow& f, const Node& node) {
   if (expected(f, node, 0).type != Type::Str || expected(f, node, 1).type != Type::Str)
     return lower_float_equality(f, node);
@@ -70,7 +58,7 @@ inline bool lower_equality(Flow& f, const Node& node) {
   f.guard(node.slot(1), {Type::Str});
   f.load_address(x86::rcx, Flow::memory(node.slot(0)));
   f.load_address(x86::rdx, Flow::memory(node.slot(1)));
-  branch_on_texts(f, node);
+  branch_on_difference(f, node, [&](const Label& differs) { compare_texts(f, differs); });
   return true;
 }
 
@@ -82,11 +70,13 @@ inline bool lower_constant_equality(Flow& f, const Node& node) {
     branch_by_sense(f, node, Condition::kEqual);
     return true;
   }
-  if (!constant.is<Str>() || expected(f, node, 0).type != Type::Str) return false;
+  constexpr std::size_t longest_text = 64;
+  if (!constant.is<Str>() || constant.as<Str>().size > longest_text || expected(f, node, 0).type != Type::Str)
+    return false;
   f.guard(node.slot(0), {Type::Str});
   f.load_address(x86::rcx, Flow::memory(node.slot(0)));
-  f.a.mov(x86::rdx, reinterpret_cast<std::uintptr_t>(constant.object()));
-  branch_on_texts(f, node);
+  branch_on_difference(f, node,
+                       [&](const Label& differs) { compare_with_text(f, constant.as<Str>().view(), differs); });
   return true;
 }
 

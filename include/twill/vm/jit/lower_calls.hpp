@@ -68,11 +68,17 @@ inline void lower_by_handler(Flow& f, const Node& node) {
 
 /// Guards that a dynamic call reaches its callee, and that no argument needs converting.
 inline void guard_dynamic_call(Flow& f, const Node& node) {
-  f.guard(node.slot(1), node.seen(1));
+  f.guard(node.slot(1), node.site->is_polymorphic ? Guess{Type::Closure} : node.seen(1));
   for (std::size_t index = 0; index < node.list.size(); ++index) {
     const Type type = *type_without_conversion(node.callee->view.parameter_type(index));
     if (!node.list[index].is_raw_int) f.guard(node.list[index].slot, {type});
   }
+  if (!node.site->is_polymorphic) return;
+  f.a.mov(x86::rax, TWILL_MEMBER(f.address(node.slot(1), x86::rdx), Closure, prototype));
+  f.a.mov(x86::rcx, node.callee->signature);
+  f.a.cmp(x86::rcx, TWILL_MEMBER(x86::rax, Function, signature));
+  f.a.jne(f.wrong_guess());
+  f.a.mov(spare_word, x86::rax);
 }
 
 inline bool is_int_parameter(const Function& callee, std::size_t index) {
@@ -96,6 +102,13 @@ inline void enter_inlined(Flow& f, const Node& node) {
   }
 }
 
+/// Puts in rax what a parameter's slot is to hold. Uses rcx and rdx.
+inline void load_argument(Flow& f, const Node& node, std::size_t index) {
+  const Source argument = node.list[index];
+  if (!is_int_parameter(*node.callee, index)) return take_value(f, argument);
+  argument.is_raw_int ? f.load_bits(x86::rax, argument.slot) : unbox_integer(f, x86::rax, f.stored(argument.slot));
+}
+
 inline void pass_arguments(Flow& f, const Node& node) {
   const Function& callee = *node.callee;
   const Slot first = node.instance->end();
@@ -104,16 +117,46 @@ inline void pass_arguments(Flow& f, const Node& node) {
     f.a.mov(Flow::memory(first), x86::rax);
   }
   for (std::size_t index = 0; index < node.list.size(); ++index) {
-    const Source argument = node.list[index];
-    if (!is_int_parameter(callee, index)) {
-      take_value(f, argument);
-    } else if (argument.is_raw_int) {
-      f.load_bits(x86::rax, argument.slot);
-    } else {
-      unbox_integer(f, x86::rax, f.stored(argument.slot));
-    }
+    load_argument(f, node, index);
     f.a.mov(Flow::memory(first + callee.slots[index]), x86::rax);
   }
+}
+
+/// The callee is in `spare_word`. Its counted parameters follow any closure, and the others all its counted slots.
+inline void pass_arguments_to_any(Flow& f, const Node& node) {
+  const Slot first = node.instance->end();
+  const auto test_captures = [&] { f.a.cmp(TWILL_MEMBER(x86::rcx, Function, capture_count), 1); };
+  f.load_bits(x86::rax, node.slot(1));
+  f.a.mov(Flow::memory(first), x86::rax);
+  const x86::Gp closure = f.address(node.slot(1), x86::rdx);
+  f.a.mov(x86::rcx, spare_word);
+  test_captures();
+  f.a.sbb(TWILL_MEMBER(closure, Object, references), -1);  // Adds 1 if there are any.
+
+  Slot counted = first + 1;
+  Slot raw = first;
+  for (std::size_t index = 0; index < node.list.size(); ++index) {
+    const bool is_counted = node.callee->view.register_class(index) == RegisterClass::Value;
+    load_argument(f, node, index);
+    f.a.mov(x86::rcx, spare_word);
+    if (is_counted) {
+      test_captures();
+      f.a.sbb(x86::rdx, x86::rdx);  // Gives -1 if there are none.
+    } else {
+      f.a.mov(x86::edx, TWILL_MEMBER(x86::rcx, Function, counted_slots));
+    }
+    f.a.mov(x86::qword_ptr(base_register, x86::rdx, 3, bytes_of_slots(is_counted ? counted++ : raw++)), x86::rax);
+  }
+}
+
+/// Leaves the callee in rax, and the address of its code in rcx.
+inline void load_callee(Flow& f, const Node& node) {
+  node.site->is_polymorphic ? f.a.mov(x86::rax, spare_word)
+                            : f.a.mov(x86::rax, reinterpret_cast<std::uintptr_t>(node.callee));
+  f.a.mov(x86::rcx, TWILL_MEMBER(x86::rax, Function, native_entry));
+  if (!node.site->is_polymorphic && node.callee->native_entry != nullptr) return;
+  f.a.test(x86::rcx, x86::rcx);
+  f.a.cmovz(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, interpret_stub));
 }
 
 /// The callee's result is in rax.
@@ -129,7 +172,7 @@ inline void receive_result(Flow& f, Slot out, RegisterClass result_class, bool i
   }
 }
 
-inline bool lower_call(Flow& f, const Node& node, const void* interpret_stub) {
+inline bool lower_call(Flow& f, const Node& node) {
   Function* callee = node.callee;
   if (callee == nullptr || callee->frame_slots > limits::native_register_bytes / sizeof(Value)) return false;
   if (node.op() == Op::CallValue) guard_dynamic_call(f, node);
@@ -138,18 +181,17 @@ inline bool lower_call(Flow& f, const Node& node, const void* interpret_stub) {
     return true;
   }
   const SlotSet needed_later = node.live_out & ~node.writes;
-  pass_arguments(f, node);
+  node.site->is_polymorphic ? pass_arguments_to_any(f, node) : pass_arguments(f, node);
   f.own_all(needed_later);
   f.leave_registers(needed_later);
 
   // The callee's frame is never empty, so that its base alone bounds the depth of native calls.
   const std::int32_t slot_bytes = bytes_of_slots(node.instance->end());
   const std::int32_t frame_bytes = bytes_of_frames(node.instance->depth + 1);
-  if (callee->native_entry == nullptr) callee->native_entry = interpret_stub;
-  f.a.mov(x86::rax, reinterpret_cast<std::uintptr_t>(callee));
+  load_callee(f, node);
   f.a.add(base_register, slot_bytes);
   f.a.add(frame_register, frame_bytes);
-  f.a.call(TWILL_MEMBER(x86::rax, Function, native_entry));
+  f.a.call(x86::rcx);
   f.a.lea(base_register, x86::ptr(base_register, -slot_bytes));
   f.a.lea(frame_register, x86::ptr(frame_register, -frame_bytes));
   f.a.jc(f.exit_for(Flow::Reason::CalleeError));

@@ -56,6 +56,10 @@ struct Site {
   /// Its native form may also test its result for the instruction that reads it, until any guard of it fails.
   bool looks_ahead = true;
 
+  /// For a dynamic call: a function that it has reached, and whether it reaches others.
+  Function* callee = nullptr;
+  bool is_polymorphic = false;
+
   /// By operand; or, at a `Warm`, by slot.
   std::vector<Observed> values = {};
 
@@ -133,6 +137,7 @@ class Profile {
         site.values[index].add(vm::Taken{base, *site.operand(index)}.get());
       }
     }
+    if (site.op == Op::CallValue) observe_callee(site, vm::slot_at<Value>(base, *site.operand(1)));
     if (++site.runs == enough_runs || (site.values.empty() && site.op != Op::Call)) set_handler(site, site.op);
   }
 
@@ -155,6 +160,11 @@ class Profile {
 
  private:
   static constexpr std::size_t most_remembered = 8;
+
+  static void observe_callee(Site& site, const Value& callee) {
+    if (callee.is<Closure>()) site.callee = static_cast<Function*>(callee.as<Closure>().prototype);
+    site.is_polymorphic |= site.values[1].guess().prototype() == nullptr;
+  }
 
   /// A list is one place, and an I register in it counts as nothing in particular.
   static void observe_list(Observed& observed, vm::Values list) {

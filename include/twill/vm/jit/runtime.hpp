@@ -76,7 +76,8 @@ struct Runtime {
   // Code that all functions share; see stubs.hpp.
   const void* exit_stub = nullptr;
   const void* interpret_stub = nullptr;
-  Outcome (*enter)(Runtime*, Value* base, Frame* frame, const void* address) = nullptr;
+  const void* free_stub = nullptr;
+  Outcome (*enter)(Runtime*, Value* base, Frame* frame, const void* address, Function*) = nullptr;
 
   Machine* machine = nullptr;
   memory::Pool* pool = nullptr;  ///< the running thread's
@@ -86,6 +87,9 @@ struct Runtime {
 
   /// How many interpreters native code has started, one inside another.
   std::size_t nesting = 0;
+
+  /// The strings of one byte, each made when a slice first needs it.
+  std::array<Value, 256> single_bytes;
 
   /// C++ exceptions cannot pass through native code, so one waits here while that returns.
   std::exception_ptr error;
@@ -124,12 +128,8 @@ inline Outcome finish_call(Runtime& runtime, Frame* frame) noexcept {
 /// Stands in for a function that has no native code, or no room to run it. Its arguments are in place.
 inline Outcome interpret_function(Runtime* runtime, Value* base, Frame* frame, Function* function) noexcept {
   Stack& stack = runtime->machine->stack;
-  std::size_t filled = function->capture_count > 0 ? 1 : 0;
-  for (std::size_t index = 0; index < function->view.parameter_count(); ++index) {
-    filled += function->view.register_class(index) == RegisterClass::Value ? 1 : 0;
-  }
   stack.top = frame - 1;
-  vm::push_frame(stack, *function, base, filled);
+  vm::push_frame(stack, *function, base, function->counted_arguments);
   frame->pc = function->entry;
   return finish_call(*runtime, frame);
 }
@@ -157,14 +157,18 @@ inline void repair_frames(const SideExit& exit, Value* base, Frame* frame) {
 }
 
 /// Makes sure that the next compilation does better.
-inline void learn_from(const SideExit& exit, const Value* base) {
+inline void learn_from(const Runtime& runtime, const SideExit& exit, const Value* base) {
   if (exit.site != nullptr && exit.site->needs_interpreter()) return;
-  --exit.root->patience;
+
+  // Only the interpreter has a function compiled, so it gets the next call.
+  if (--exit.root->patience <= 0) exit.root->function.native_entry = runtime.interpret_stub;
   if (exit.reason != SideExit::Reason::Guard) return;
   if (exit.site->op == Op::Warm) {
     exit.root->observe_point(*exit.site, base);
   } else if (exit.has_looked_ahead) {
     exit.site->looks_ahead = false;
+  } else if (exit.site->op == Op::CallValue && !exit.site->is_polymorphic) {
+    exit.site->is_polymorphic = true;
   } else {
     exit.site->has_failed = true;
   }
@@ -177,7 +181,7 @@ inline Outcome leave_native(Runtime* runtime, Value* base, Frame* frame, const R
   repair_frames(*exit, base, frame);
   if (exit->reason != CalleeError) runtime->machine->stack.top = frame + exit->instance->depth;
   if (exit->reason == Error || exit->reason == CalleeError) return {0, 1};
-  learn_from(*exit, base);
+  learn_from(*runtime, *exit, base);
   return frame == runtime->entry_frame ? Outcome{0, 1} : finish_call(*runtime, frame);
 }
 
@@ -256,6 +260,22 @@ inline std::uint64_t grow_bytes(Runtime* runtime, Bytes* bytes) noexcept {
 
 inline std::uint64_t same_text(Runtime* /*runtime*/, const Str* left, const Str* right) noexcept {
   return left->view() == right->view();
+}
+
+inline std::uint64_t make_text(Runtime* runtime, const char* bytes, std::size_t size) noexcept {
+  Value text = Value::computed(0);
+  guarded(*runtime, [&] {
+    Value* known = size == 1 ? &runtime->single_bytes[static_cast<unsigned char>(*bytes)] : nullptr;
+    if (known != nullptr && known->is_unit()) *known = make_str({bytes, size});
+    text = known != nullptr ? *known : make_str({bytes, size});
+  });
+  return text.leak();
+}
+
+inline std::uint64_t join_texts(Runtime* runtime, Str* left, Str* right) noexcept {
+  std::uint64_t bits = 0;
+  guarded(*runtime, [&] { bits = Value(left->size == 0 ? Ref<Str>(*right) : Str::join(*left, right->view())).leak(); });
+  return bits;
 }
 
 inline void destroy_object(Runtime* /*runtime*/, Object* object) noexcept { destroy(object); }

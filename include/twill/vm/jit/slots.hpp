@@ -11,10 +11,6 @@
 #include "twill/vm/jit/facts.hpp"
 #include "twill/vm/jit/stubs.hpp"
 
-/// A member of the object at an address.
-#define TWILL_MEMBER(address, Class, member) \
-  x86::ptr(address, static_cast<std::int32_t>(offsetof(Class, member)), sizeof(Class::member))
-
 namespace twill::jit {
 
 using asmjit::Label;
@@ -321,6 +317,8 @@ class Slots {
     a.and_(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
     a.dec(references_of(x86::rcx));
     a.jz(out_of_line([this, done] {
+      a.call(TWILL_MEMBER(runtime_register, Runtime, free_stub));
+      a.jnc(done);
       call_preserving(destroy_object, /*keeps_rax=*/true);
       a.jmp(done);
     }));

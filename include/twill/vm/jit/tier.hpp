@@ -57,7 +57,27 @@ class Tier final : public NativeTier {
     if (profile != nullptr && profile->points[point]->leads_to_stretch) return true;
     const void* entry = profile != nullptr ? settled_entry(*profile, point) : nullptr;
     if (entry == nullptr && !guarded(runtime_, [&] { entry = prepare_entry(*frame, point); })) return false;
-    return entry == nullptr || !has_room(*frame) || run(frame, entry);
+    return entry == nullptr || !has_room(frame->base) || run(frame, entry);
+  }
+
+  bool call(Function& function, const Value& closure, Args arguments) override {
+    Frame* const caller = machine_.stack.top;
+    Function* const boundary = caller->function;
+    Value* const result = caller->base;
+    Value* const base = result + 1;
+    if (!has_room(base) || function.frame_slots > most_slots) return false;
+    vm::place_arguments(base, function, closure, arguments);
+    runtime_.pool = &memory::pool;
+    const Outcome outcome = runtime_.enter(&runtime_, base, caller + 1, function.native_entry, &function);
+
+    // A call that the interpreter has finished has used the frame for itself.
+    caller->base = result;
+    caller->function = boundary;
+    if (outcome.is_unfinished != 0) rethrow();
+    machine_.stack.top = caller;
+    const bool is_raw = function.view.result_class() == RegisterClass::Int;
+    *result = is_raw ? Value::integer(static_cast<std::int64_t>(outcome.bits)) : Value::adopt(outcome.bits);
+    return true;
   }
 
  private:
@@ -73,7 +93,7 @@ class Tier final : public NativeTier {
 
     // A small callee may be inlined, so it is watched from its first call on.
     Function* callee = site.op == Op::Call ? vm::read<Function*>(site.operand(1)) : nullptr;
-    if (site.op == Op::CallValue) callee = static_cast<Function*>(site.values[1].guess().prototype());
+    if (site.op == Op::CallValue) callee = site.callee;
     if (callee != nullptr && !callee->code.empty() && callee->starts.size() < 2 * largest_inlined) watch(*callee);
   }
 
@@ -111,7 +131,8 @@ class Tier final : public NativeTier {
     try {
       if (runtime_.enter == nullptr) install_stubs(runtime_, space_);
       NativeCode& code = code_.emplace_back();
-      profile.function.native_entry = Compiler(runtime_, profile, code, is_final).compile(space_);
+      profile.function.native_entry = runtime_.interpret_stub;  // Its calls of itself then need no test.
+      profile.function.native_entry = Compiler(profile, code, is_final).compile(space_);
       profile.code = &code;
       const std::int64_t allowance = 1 + thresholds_.until_recompiled * std::ssize(code.exits);
       profile.patience = allowance << std::min(profile.compilations - 1, 40);
@@ -120,12 +141,12 @@ class Tier final : public NativeTier {
     }
   }
 
-  bool has_room(const Frame& frame) {
+  bool has_room(const Value* frame_base) {
     if (runtime_.limit.load(std::memory_order_relaxed) == 0) {
       runtime_.limit = usual_limit_;
       if (machine_.must_pause) runtime_.limit = 0;
     }
-    const auto base = reinterpret_cast<std::uintptr_t>(frame.base);
+    const auto base = reinterpret_cast<std::uintptr_t>(frame_base);
     return base < runtime_.limit.load(std::memory_order_relaxed) && runtime_.nesting < limits::native_nesting;
   }
 
@@ -133,7 +154,7 @@ class Tier final : public NativeTier {
     const RegisterClass result_class = frame->function->view.result_class();
     Frame* const outer = std::exchange(runtime_.entry_frame, frame);
     runtime_.pool = &memory::pool;
-    const Outcome outcome = runtime_.enter(&runtime_, frame->base, frame, entry);
+    const Outcome outcome = runtime_.enter(&runtime_, frame->base, frame, entry, frame->function);
     runtime_.entry_frame = outer;
     if (outcome.is_unfinished != 0) return !runtime_.error;
 
