@@ -7,6 +7,7 @@
 
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/elementwise_rows.hpp"
+#include "twill/tensor/number_forms.hpp"
 #include "twill/tensor/pending.hpp"
 
 namespace twill {
@@ -296,6 +297,11 @@ TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b) {
 
 TWILL_DECL Tensor elementwise(ops::Id id, const Tensor& a, const Tensor& b, const Tensor& c) {
   return detail::run_elementwise(id, a, b, c);
+}
+
+TWILL_DECL NumberForm number_form(std::string_view name) {
+  const auto* row = std::ranges::find(detail::elementwise_rows, name, &detail::ElementwiseRow::name);
+  return row != detail::elementwise_rows.end() ? row->on_numbers : nullptr;
 }
 
 TWILL_DECL Tensor operator+(const Tensor& a, const Tensor& b) { return ops::of<ops::Add>(a, b); }

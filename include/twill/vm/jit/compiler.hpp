@@ -5,8 +5,7 @@
 
 #include "twill/vm/jit/lower_allocation.hpp"
 #include "twill/vm/jit/lower_branches.hpp"
-#include "twill/vm/jit/lower_calls.hpp"
-#include "twill/vm/jit/lower_tensors.hpp"
+#include "twill/vm/jit/lower_builtins.hpp"
 
 namespace twill::jit {
 
@@ -182,7 +181,7 @@ class Compiler {
       case Op::PowFloat: return lower_float_call(f, node, 1, float_math::power);
       case Op::QuoFloat: return lower_quotient(f, node, 1);
       case Op::Operate: return lower_operator(f, node);
-      case Op::CallBuiltin: return lower_extreme(f, node) || lower_bare_call(f, node);
+      case Op::CallBuiltin: return lower_builtin_call(f, node);
       case Op::NegFloat:
       case Op::Negate: return lower_sign_change(f, node, 1, Inst::kIdXorps, std::uint64_t{1} << 63);
       case Op::SqrtFloat: return lower_square_root(f, node, 1);
@@ -194,11 +193,15 @@ class Compiler {
       case Op::IfEqualK: return lower_constant_equality(f, node);
       case Op::IfEqualFloat: return lower_float_equality(f, node);
       case Op::IfLess:
-      case Op::IfLessFloat: return lower_float_order(f, node, 1, Condition::kA);
+      case Op::IfLessFloat:
+        return lower_float_order(f, node, 1, Condition::kA) || lower_text_order(f, node, Condition::kSignedLT);
       case Op::IfLessEq:
-      case Op::IfLessEqFloat: return lower_float_order(f, node, 1, Condition::kAE);
-      case Op::IfGreater: return lower_float_order(f, node, 0, Condition::kA);
-      case Op::IfGreaterEq: return lower_float_order(f, node, 0, Condition::kAE);
+      case Op::IfLessEqFloat:
+        return lower_float_order(f, node, 1, Condition::kAE) || lower_text_order(f, node, Condition::kSignedLE);
+      case Op::IfGreater:
+        return lower_float_order(f, node, 0, Condition::kA) || lower_text_order(f, node, Condition::kSignedGT);
+      case Op::IfGreaterEq:
+        return lower_float_order(f, node, 0, Condition::kAE) || lower_text_order(f, node, Condition::kSignedGE);
       case Op::IfBelowLength: return lower_below_length(f, node);
       case Op::Unwrap: return lower_unwrap(f, node);
       case Op::Iterate: return lower_iterate(f, node);
@@ -216,14 +219,14 @@ class Compiler {
       case Op::SetField:
       case Op::SetFieldInt:
       case Op::SetFieldFloat: return lower_set_field(f, node);
-      case Op::Index: return lower_get_item(f, node) || lower_get_element(f, node);
+      case Op::Index: return lower_get_item(f, node) || lower_get_element(f, node) || lower_find_key(f, node);
       case Op::GetItem:
       case Op::GetItemInt:
       case Op::GetItemFloat:
       case Op::GetItemBool: return lower_get_item(f, node);
       case Op::IndexTwice: return lower_index_twice(f, node) || lower_get_element(f, node);
       case Op::GetByte: return lower_get_byte(f, node);
-      case Op::Store: return lower_set_item(f, node) || lower_set_element(f, node);
+      case Op::Store: return lower_set_item(f, node) || lower_set_element(f, node) || lower_set_key(f, node);
       case Op::StoreDeep: return lower_store_twice(f, node) || lower_set_element(f, node);
       case Op::SetItem:
       case Op::SetItemInt:
@@ -238,6 +241,7 @@ class Compiler {
       case Op::Pop:
       case Op::PopInt: return lower_pop(f, node);
       case Op::FindKey: return lower_find_key(f, node);
+      case Op::SetKey: return lower_set_key(f, node);
       case Op::NewCase:
       case Op::NewCaseInt: return lower_new_case(f, node);
       case Op::NewRecord: return lower_new_record(f, node);

@@ -66,6 +66,8 @@ struct Node {
   /// What the interpreter has found in an operand.
   Guess seen(std::size_t index) const { return index < site->values.size() ? site->values[index].guess() : Guess{}; }
 
+  Guess seen_in_list(std::size_t index) const { return seen(info(op()).operand_count - 1U + index); }
+
   /// Where a layout has the field that an operand names.
   std::optional<std::size_t> field_in(const Layout& layout, std::size_t index) const {
     return layout.find(instance->function->unit->string(vm::FieldCache{words(index)}.name()));
@@ -121,10 +123,11 @@ constexpr bool writes(Operand kind) {
   return only_writes(kind) || kind == Operand::IntBoth || kind == Operand::FloatBoth;
 }
 
-/// What a dynamic argument must be for a parameter's conversion to do nothing. Unknown where any value will do.
+/// What a dynamic argument must be for a parameter's conversion to do nothing. Unknown where no one type will say.
 inline std::optional<Type> type_without_conversion(Conversion conversion) {
   switch (conversion) {
-    case Conversion::Any: return Type::Unknown;
+    case Conversion::Any:
+    case Conversion::Enum: return Type::Unknown;
     case Conversion::Int: return Type::SmallInt;
     case Conversion::Float:
     case Conversion::ListToTensor: return Type::Number;
@@ -240,8 +243,10 @@ class Graph {
     if (callee->view.parameter_count() != node.list.size()) return nullptr;
     if (node.site->is_polymorphic && callee->signature == 0) return nullptr;
     for (std::size_t index = 0; index < node.list.size(); ++index) {
-      const auto type = type_without_conversion(callee->view.parameter_type(index));
-      if (!type || (node.list[index].is_raw_int && type != Type::SmallInt && type != Type::Unknown)) return nullptr;
+      const Conversion conversion = callee->view.parameter_type(index);
+      const auto type = type_without_conversion(conversion);
+      if (!type || (node.list[index].is_raw_int && type != Type::SmallInt && conversion != Conversion::Any))
+        return nullptr;
     }
     return callee;
   }
@@ -303,7 +308,7 @@ class Graph {
   }
 
   static Type seen_in(const Node& reader, Slot slot) {
-    for (std::size_t index = 0; index < reader.site->values.size() && !reader.site->has_failed; ++index) {
+    for (std::size_t index = 0; index < info(reader.op()).operand_count && !reader.site->has_failed; ++index) {
       const Type seen =
           reader.op() == Op::Warm || reader.kind(index) == Operand::Values ? Type::Unknown : reader.seen(index).type;
       if ((seen == Type::Number || (is_object(seen) && seen != Type::Tensor)) && reader.slot(index) == slot)

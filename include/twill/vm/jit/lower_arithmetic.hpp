@@ -108,6 +108,14 @@ inline bool guard_numbers(Flow& f, const Node& node, std::size_t first, std::siz
   return true;
 }
 
+/// Whether the registers of a list operand, from `first` on, have only been seen to hold numbers.
+inline bool lists_numbers(const Node& node, std::size_t first = 0) {
+  for (std::size_t index = first; index < node.list.size(); ++index) {
+    if (node.seen_in_list(index).type != Type::Number) return false;
+  }
+  return may_guess(node);
+}
+
 inline x86::Xmm float_operand(Flow& f, const Node& node, std::size_t index, const x86::Xmm& scratch) {
   if (node.kind(index) != Operand::FloatK) return f.number(node.slot(index), scratch);
   load_double(f, scratch, node.read<std::uint64_t>(index));
@@ -263,32 +271,6 @@ inline bool lower_operator(Flow& f, const Node& node) {
   if (op == Operator::Power) return lower_float_call(f, node, 2, float_math::power);
   if (op == Operator::Quotient) return lower_quotient(f, node, 2);
   return is_ordering(op) && lower_ordering(f, node, op);
-}
-
-/// `maximum` and `minimum` of two numbers. A NaN is left to the builtin, and a tie gives the first.
-inline bool lower_extreme(Flow& f, const Node& node) {
-  const std::string_view name = node.read<const Builtin*>(1)->name;
-  const bool takes_numbers = may_guess(node) && node.list.size() == 2 && node.seen(2).type == Type::Number;
-  if (!takes_numbers || (name != "maximum" && name != "minimum")) return false;
-  const x86::Xmm first = f.number(node.list[0].slot, x86::xmm1);
-  const x86::Xmm second = f.number(node.list[1].slot, x86::xmm0);
-  f.a.ucomisd(first, second);
-  f.a.jp(f.wrong_guess());
-  f.a.movaps(x86::xmm0, second);
-  f.a.emit(name == "maximum" ? Inst::kIdMaxsd : Inst::kIdMinsd, x86::xmm0, first);
-  f.set_number(node.slot(0), x86::xmm0);
-  return true;
-}
-
-/// Such as `rand()`.
-inline bool lower_bare_call(Flow& f, const Node& node) {
-  const auto function = node.read<const Builtin*>(1)->on_nothing;
-  if (function == nullptr || !node.list.empty() || node.site->runs == 0) return false;
-  f.leave_registers(f.live & ~node.writes);
-  f.a.mov(x86::rdi, TWILL_MEMBER(runtime_register, Runtime, machine));
-  call_address(f.a, function);
-  f.set_number(node.slot(0), x86::xmm0);
-  return true;
 }
 
 /// Leaves the number toward zero in a register. NaN and what is out of range give the lowest integer, and a side exit.

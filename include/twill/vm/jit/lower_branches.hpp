@@ -1,6 +1,7 @@
 // Conditional jumps, and the instructions that drive loops.
 #pragma once
 
+#include "twill/vm/jit/lower_tensors.hpp"
 #include "twill/vm/jit/lower_texts.hpp"
 
 namespace twill::jit {
@@ -51,13 +52,16 @@ inline bool lower_float_equality(Flow& f, const Node& node) {
   return true;
 }
 
+inline bool lower_text_order(Flow& f, const Node& node, Condition holds) {
+  if (!load_texts(f, node, 0)) return false;
+  f.call_preserving(text_order);
+  f.a.test(x86::rax, x86::rax);
+  branch_by_sense(f, node, holds);
+  return true;
+}
+
 inline bool lower_equality(Flow& f, const Node& node) {
-  if (expected(f, node, 0).type != Type::Str || expected(f, node, 1).type != Type::Str)
-    return lower_float_equality(f, node);
-  f.guard(node.slot(0), {Type::Str});
-  f.guard(node.slot(1), {Type::Str});
-  f.load_address(x86::rcx, Flow::memory(node.slot(0)));
-  f.load_address(x86::rdx, Flow::memory(node.slot(1)));
+  if (!load_texts(f, node, 0)) return lower_float_equality(f, node);
   branch_on_difference(f, node, [&](const Label& differs) { compare_texts(f, differs); });
   return true;
 }
@@ -202,11 +206,23 @@ inline void lower_next_float(Flow& f, const Node& node) {
   f.a.ja(f.edge_to(node.targets[0]));
 }
 
+inline void load_visited(Flow& f, const Node& node, Guess sequence) {
+  const auto elements = sequence.elements();
+  f.guard(node.slot(1), sequence);
+  f.load_bits(x86::rax, node.slot(2));
+  const bool is_byte = !elements || elements == Elements::Bool;
+  const x86::Mem item = checked_item(f, f.address(node.slot(1), x86::rdx), x86::rax, is_byte);
+  if (elements) return load_item(f, node, item, *elements);
+  f.a.movzx(x86::eax, item);
+  f.set_integer(node.slot(0), x86::rax);
+}
+
 inline bool lower_next_item(Flow& f, const Node& node) {
   const Type type = expected(f, node, 1).type;
   const bool is_text = (type == Type::Str || type == Type::Bytes) && node.kind(0) == Operand::IntOut && may_guess(node);
   const auto elements = wanted_elements(f, node, 1, 0);
-  if (!elements && !is_text) return false;
+  const bool is_vector = expects_tensor(f, node, 1) && node.result_type == Type::Number;
+  if (!elements && !is_text && !is_vector) return false;
   const Slot position = node.slot(2);
   const auto test = [&](const Label& has_ended) {
     const x86::Gp index = f.integer(position, x86::rax);
@@ -218,15 +234,10 @@ inline bool lower_next_item(Flow& f, const Node& node) {
       f.own_all(node.live_in);
       f.release(node.slot(0));
     }
-    f.guard(node.slot(1), is_text ? Guess{type} : Guess::arr(*elements));
-    f.load_bits(x86::rax, position);
-    const x86::Mem item =
-        checked_item(f, f.address(node.slot(1), x86::rdx), x86::rax, is_text || elements == Elements::Bool);
-    if (is_text) {
-      f.a.movzx(x86::eax, item);
-      f.set_integer(node.slot(0), x86::rax);
+    if (is_vector) {
+      load_element(f, node.slot(0), node.slot(1), std::array{Source{position, false, true}});
     } else {
-      load_item(f, node, item, *elements);
+      load_visited(f, node, is_text ? Guess{type} : Guess::arr(*elements));
     }
     const x86::Gp index = f.integer(position, x86::rax);
     f.a.add(index, 1);

@@ -70,8 +70,8 @@ inline void lower_by_handler(Flow& f, const Node& node) {
 inline void guard_dynamic_call(Flow& f, const Node& node) {
   f.guard(node.slot(1), node.site->is_polymorphic ? Guess{Type::Closure} : node.seen(1));
   for (std::size_t index = 0; index < node.list.size(); ++index) {
-    const Type type = *type_without_conversion(node.callee->view.parameter_type(index));
-    if (!node.list[index].is_raw_int) f.guard(node.list[index].slot, {type});
+    if (!node.list[index].is_raw_int)
+      guard_unconverted(f, node.list[index].slot, node.callee->view.parameter_type(index));
   }
   if (!node.site->is_polymorphic) return;
   f.a.mov(x86::rax, TWILL_MEMBER(f.address(node.slot(1), x86::rdx), Closure, prototype));

@@ -213,7 +213,7 @@ inline bool lower_index_twice(Flow& f, const Node& node) {
 }
 
 inline bool lower_store_twice(Flow& f, const Node& node) {
-  const bool has_two_numbers = node.list.size() == 2 && node.seen(2).type == Type::Number;
+  const bool has_two_numbers = node.list.size() == 2 && lists_numbers(node);
   if (!has_two_numbers || wanted_elements(f, node, 0, 1) != Elements::Boxed || !guard_numbers(f, node, 1, 1))
     return false;
   const x86::Mem place = inner_place(f, node.slot(0), node.list[0].slot, node.list[1].slot);
@@ -378,18 +378,6 @@ inline bool lower_pop(Flow& f, const Node& node) {
   } else {
     load_item(f, node, item, *elements);
   }
-  return true;
-}
-
-inline bool lower_find_key(Flow& f, const Node& node) {
-  const Type key = expected(f, node, 2).type;
-  if (expected(f, node, 1).type != Type::Dict || (key != Type::Str && key != Type::SmallInt)) return false;
-  f.guard(node.slot(1), {Type::Dict});
-  f.guard(node.slot(2), {key});
-  f.load_address(x86::rcx, Flow::memory(node.slot(1)));
-  f.a.lea(x86::rdx, Flow::memory(node.slot(2)));
-  f.call_preserving(look_up);
-  f.set_value(node.slot(0), Hold::Borrowed);
   return true;
 }
 

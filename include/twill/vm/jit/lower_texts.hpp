@@ -8,12 +8,18 @@
 
 namespace twill::jit {
 
+/// Leaves in rcx and rdx the strings in two operands from `first` on, if they are expected to be strings.
+inline bool load_texts(Flow& f, const Node& node, std::size_t first) {
+  if (expected(f, node, first).type != Type::Str || expected(f, node, first + 1).type != Type::Str) return false;
+  f.guard(node.slot(first), {Type::Str});
+  f.guard(node.slot(first + 1), {Type::Str});
+  f.load_address(x86::rcx, Flow::memory(node.slot(first)));
+  f.load_address(x86::rdx, Flow::memory(node.slot(first + 1)));
+  return true;
+}
+
 inline bool lower_join(Flow& f, const Node& node) {
-  if (expected(f, node, 1).type != Type::Str || expected(f, node, 2).type != Type::Str) return false;
-  f.guard(node.slot(1), {Type::Str});
-  f.guard(node.slot(2), {Type::Str});
-  f.load_address(x86::rcx, Flow::memory(node.slot(1)));
-  f.load_address(x86::rdx, Flow::memory(node.slot(2)));
+  if (!load_texts(f, node, 1)) return false;
   call_fallible(f, join_texts);
   f.set_value(node.slot(0), Hold::Owned, {Type::Str});
   return true;

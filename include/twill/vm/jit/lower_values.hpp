@@ -174,10 +174,24 @@ inline void lower_load(Flow& f, const Node& node) {
   f.set_value(out, constant.is_object() ? Hold::Borrowed : Hold::Plain, {Guess::of(constant).type});
 }
 
+/// Guards that a conversion would leave a slot's value as it is.
+inline void guard_unconverted(Flow& f, Slot slot, Conversion conversion) {
+  f.guard(slot, {*type_without_conversion(conversion)});
+  if (conversion != Conversion::Enum || f.facts[slot].guess.type == Type::Case) return;
+  const Label is_case = f.a.newLabel();
+  f.compare_tag(x86::rcx, f.stored(slot), Tag::Case);
+  f.a.je(is_case);
+  f.compare_immediate_kind(x86::rcx, Flow::memory(slot), Kind::Case);
+  f.a.jne(f.wrong_guess());
+  f.a.bind(is_case);
+}
+
 inline bool lower_conversion(Flow& f, const Node& node) {
-  const auto type = type_without_conversion(node.read<Conversion>(2));
-  if (!type || expected(f, node, 1).type != type) return false;
-  f.guard(node.slot(1), {*type});
+  const auto conversion = node.read<Conversion>(2);
+  const bool is_enum = conversion == Conversion::Enum && may_guess(node);
+  if (!is_enum && (conversion == Conversion::Enum || expected(f, node, 1).type != type_without_conversion(conversion)))
+    return false;
+  guard_unconverted(f, node.slot(1), conversion);
   move_slot(f, node.slot(0), node.source(1));
   return true;
 }

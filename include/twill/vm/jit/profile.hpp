@@ -60,7 +60,7 @@ struct Site {
   Function* callee = nullptr;
   bool is_polymorphic = false;
 
-  /// By operand; or, at a `Warm`, by slot.
+  /// By operand, with an I register in a list as nothing in particular; or, at a `Warm`, by slot.
   std::vector<Observed> values = {};
 
   // Its part in the stretches of stretch/.
@@ -130,9 +130,9 @@ class Profile {
     for (std::size_t index = 0; index < row.operand_count; ++index) {
       const Operand kind = row.operands[index];
       if (kind != Operand::ValueIn && kind != Operand::Taken && kind != Operand::Values) continue;
-      site.values.resize(row.operand_count);
+      if (site.values.empty()) site.values.resize(row.operand_count);
       if (kind == Operand::Values) {
-        observe_list(site.values[index], {base, site.operand(index)});
+        observe_list(site, {base, site.operand(index)});
       } else {
         site.values[index].add(vm::Taken{base, *site.operand(index)}.get());
       }
@@ -160,16 +160,21 @@ class Profile {
 
  private:
   static constexpr std::size_t most_remembered = 8;
+  static constexpr std::size_t most_listed = 4;
 
   static void observe_callee(Site& site, const Value& callee) {
     if (callee.is<Closure>()) site.callee = static_cast<Function*>(callee.as<Closure>().prototype);
     site.is_polymorphic |= site.values[1].guess().prototype() == nullptr;
   }
 
-  /// A list is one place, and an I register in it counts as nothing in particular.
-  static void observe_list(Observed& observed, vm::Values list) {
-    for (const Word operand : Words(list.words + 1, list.size())) {
-      observed.add((operand & vm::box_flag) != 0 ? Value() : vm::Taken{list.base, operand}.get());
+  /// A list comes last, so its first items take the places from its own on.
+  static void observe_list(Site& site, vm::Values list) {
+    const std::size_t first = info(site.op).operand_count - 1U;
+    const std::size_t count = std::min(list.size(), most_listed);
+    site.values.resize(first + std::max<std::size_t>(count, 1));
+    for (std::size_t index = 0; index < count; ++index) {
+      const Word operand = list.words[1 + index];
+      site.values[first + index].add((operand & vm::box_flag) != 0 ? Value() : vm::Taken{list.base, operand}.get());
     }
   }
 

@@ -220,6 +220,25 @@ constexpr HandlerFunction handler_function() {
 inline constexpr std::array handler_functions = {TWILL_OPCODES(TWILL_HANDLER_FUNCTION)};
 #undef TWILL_HANDLER_FUNCTION
 
+/// Calls a builtin with arguments that lie just above a frame, where any call that it makes would overwrite them.
+template <std::size_t count>
+Outcome call_builtin(Runtime* runtime, Value* above, Frame* frame, const Word* next_pc, Function* function,
+                     const Builtin* builtin) noexcept {
+  std::array<Value, count> arguments;
+  for (std::size_t index = 0; index < count; ++index) new (&arguments[index]) Value(std::move(above[index]));
+  frame->pc = next_pc;
+  frame->base = above - function->frame_slots;
+  frame->function = function;
+  runtime->machine->stack.top = frame;
+  std::uint64_t bits = 0;
+  const bool has_finished =
+      guarded(*runtime, [&] { bits = builtin->call(*runtime->machine, *builtin, arguments).leak(); });
+  return {bits, has_finished ? 0U : 1U};
+}
+
+inline constexpr std::array builtin_callers = {call_builtin<0>, call_builtin<1>, call_builtin<2>, call_builtin<3>,
+                                               call_builtin<4>};
+
 // The rare halves of instructions that are otherwise inline. Each that can fail gives 0 when it does.
 
 inline std::uint64_t box_wide(Runtime* runtime, std::int64_t n) noexcept {
@@ -244,6 +263,10 @@ inline std::uint64_t look_up(Runtime* /*runtime*/, const Dict* dict, const Value
   return found != nullptr ? found->bits() : Value::absent().bits();
 }
 
+inline std::uint64_t store_entry(Runtime* runtime, Dict* dict, const Dict::Entry* entry) noexcept {
+  return guarded(*runtime, [&] { dict->set(entry->key, entry->value); });
+}
+
 /// Gives an Arr room for one more item of a kind, and that kind if it is empty. Gives 1 if it holds another kind.
 inline std::uint64_t make_room(Runtime* runtime, Arr* list, Elements elements) noexcept {
   if (list->elements() != elements && list->size > 0) return 1;
@@ -260,6 +283,10 @@ inline std::uint64_t grow_bytes(Runtime* runtime, Bytes* bytes) noexcept {
 
 inline std::uint64_t same_text(Runtime* /*runtime*/, const Str* left, const Str* right) noexcept {
   return left->view() == right->view();
+}
+
+inline std::int64_t text_order(Runtime* /*runtime*/, const Str* left, const Str* right) noexcept {
+  return left->view().compare(right->view());
 }
 
 inline std::uint64_t make_text(Runtime* runtime, const char* bytes, std::size_t size) noexcept {
