@@ -37,11 +37,13 @@ interpreter = static_library(
   dependencies: headers_dep,
 )
 
+# Joining two loads into one stalls when they follow separate stores, as they do where frames are handed over.
+native_args = cpp.get_supported_arguments('-fno-tree-slp-vectorize')
 native_tier = static_library(
   'twill-native',
   'native_tier.cpp',
   asmjit.found() ? ['stretch.cpp'] : [],
-  cpp_args: asmjit.found() ? ['-DTWILL_NATIVE'] : [],
+  cpp_args: native_args + (asmjit.found() ? ['-DTWILL_NATIVE'] : []),
   dependencies: [headers_dep, asmjit],
 )
 
