@@ -50,7 +50,7 @@ TEMPLATES = {
         | sum(<matrix>, <axis>) | max(<matrix>, <axis>) | <matrix>[1] | <matrix>[:, 0] | flip(<vector>) | <rare_vector>""",
     "rare_vector": """(<vector> ^ 2) | (v ^ <scalar>) | (v ^ 1.5) | cumsum(<vector>) | sort(<vector>) | roll(<vector>, 1)
         | concat([<vector>[1:], <vector>[:1]], 0) | stack(map(fn(e) = e * e, <vector>)) | (<vector> % 0.75)
-        | <vector>.to(f32).to(f64) | counted(<vector>) | (((table @ <vector>) @ table) / 2000) | table[7] | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n)
+        | <vector>.to(f32).to(f64) | counted(<vector>) | (((table @ <vector>) @ table) / 2000) | table[7] | table[3 * turn] | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n)
         | fill(<scalar>, n) | diag(<matrix>) | solve(m + 4 * eye(n), <vector>) | scaled_by(<scalar>)(<vector>)
         | (if <condition> { <vector> } else { <vector> }) | { let y = copy(<vector>); y[0] = <scalar>; y }
         | gather(<vector>, flip(arange(n))) | fold(fn(y, k) = tanh(y) + k, <vector>, list(1, rate))
@@ -60,7 +60,7 @@ TEMPLATES = {
         | (reshape(<vector>, n, 1) * <vector>) | tanh(<matrix>) | softmax(<matrix>, <axis>)""",
     "scalar": """<number> | <number> | <number> | sum(<vector>) | mean(<vector>) | <vector>[0] | <vector>[-1]
         | (<scalar> <operator> <scalar>) | <unary>(<scalar>) | (<vector> @ <vector>) | logsumexp(<vector>)
-        | min(<vector>) | (<scalar> ^ 2) | item(<scalar>) | <vector>[turn % n] | mean(<matrix>) | prod(<vector>)""",
+        | min(<vector>) | (<scalar> ^ 2) | item(<scalar>) | <vector>[turn % n] | mean(<matrix>) | mean(table[turn:turn + 4] @ <vector>) | sum(table[turn / 2:turn]) | prod(<vector>)""",
     "condition": "<scalar> > 0 | turn % 16 == 5 | rate < 0.3 | n == 3 | x[0] <= x[1] | p.name == \"p\" | all_finite(x)",
     "loss": "sum(<vector>) | <scalar> * x[0] | mean(square(<vector>)) | { let t = x[0]; for k in range(3) { t = sin(t) + <scalar> }; t }",
     "step": """<vector> | <vector> | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(<vector>)

@@ -33,12 +33,13 @@ CASES = {
     "w = optim.sgd_step(w, grad(loss)(w), 1 / (1 + step))": ["compiled"],
     "w = w - 0.1 * hvp(loss)(w, w)": ["compiled"],
     "w = tanh(w + 0.1 * sin(w) - step)": ["compiled"],
+    "w = w - grad(fn(v) = sum(tanh(x[step % 8] * v + v)) ^ 2)(w)": ["compiled", "given up", "compiled"],
     "w = w + 1": [],
     "w = w - grad(fn(v) { calls += 1; loss(v) })(w)": ["compiled"],
     "w = w - grad(fn(v) = loss(v + randn(3)))(w)": ["compiled"],
     "w = w - grad(fn(v) { print(step); loss(v) })(w)": ["left to the interpreter: it calls print"],
     "w = w - grad(fn(v) = sum(ones(5000, 1) * v))(w)": ["left to the interpreter: a tensor is empty or large"],
-    "w = grad(fn(v) = if step % 2 == 0 { loss(v) } else { loss(-v) })(w)": ["compiled", "given up"],
+    "w = grad(fn(v) = if step % 2 == 0 { loss(v) } else { loss(-v) })(w)": ["compiled", "given up"] * 2,
 }
 
 

@@ -67,6 +67,7 @@ struct Site {
   std::shared_ptr<Tenure> stretch = {};  ///< the one that starts here
   bool is_candidate = false;             ///< one may start here soon
   bool is_covered = false;               ///< a rehearsal has been through it
+  bool has_moving_index = false;         ///< its guesses have failed, perhaps because it reads other rows each time
   bool is_barrier = false;               ///< none may hold it
   bool leads_to_stretch = false;         ///< for a `Warm`: one comes before any branch
 

@@ -277,9 +277,9 @@ class Recorder final : public twill::detail::RecordingLevel {
     return listed(program_.add({kernel, use.size(), {left, right}}), use.size());
   }
 
-  /// The engine computes it at each run, from copies, which costs more than it did before.
+  /// The engine computes it at each run, which costs a little more than it did before.
   ElementList record(std::variant<outline::Opaque, outline::Composite> /*kind*/, const Use& use) {
-    savings -= 3;
+    savings -= 2;
     Tensors models;
     PoolVector<Row> operands;
     for (std::size_t at = 0; at < use.inputs.size(); ++at) {
@@ -290,7 +290,7 @@ class Recorder final : public twill::detail::RecordingLevel {
                          shape = use.output.shape()](double* out, const double* const* in) {
       Tensors inputs;
       for (const Tensor& model : models) {
-        inputs.push_back(Tensor(model.shape(), {*in++, static_cast<std::size_t>(model.size())}).to(model.dtype()));
+        inputs.push_back(twill::detail::simplified(Tensor::borrow(model.shape(), *in++)).to(model.dtype()));
       }
       const Tensor output = operation->compute(inputs);
       if (output.shape() != shape) refuse("a shape has changed");

@@ -71,6 +71,7 @@ class Rehearsal {
     while (!ends_before(site_at(c.pc))) {
       Site& site = *finding.covered.emplace_back(&site_at(c.pc));
       program_.origin = static_cast<std::uint32_t>(&site - profile_.sites.data());
+      understudy_.follows_indices = site.has_moving_index;
       take_operands(site);
       do understudy_.step(c);
       while (machine_.stack.top != real_frame_ + 1);

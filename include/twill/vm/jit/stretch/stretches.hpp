@@ -111,10 +111,10 @@ class Stretches {
   void give_up(Profile& profile, Site& first, Site& blamed) const {
     const std::shared_ptr<Tenure> tenure = std::exchange(first.stretch, nullptr);
     explain(profile, blamed, "given up after ", tenure->runs, " runs: something here keeps changing");
-    blamed.is_barrier |= tenure->runs < runs_that_repay;
+    if (tenure->runs < runs_that_repay) blamed.is_barrier = std::exchange(blamed.has_moving_index, true);
     for (Site* site : tenure->finding.covered) {
       site->is_covered = false;
-      site->runs = 1;
+      site->runs = site == &first ? 2 : 1;  // The others are yet to run in this turn, and must not be tried first.
       profile.watch(*site);
     }
     profile.note_stretches();

@@ -6,6 +6,8 @@
 
 #include <unordered_map>
 
+#include "twill/tensor/create.hpp"
+#include "twill/tensor/gather.hpp"
 #include "twill/value/operator_ids.hpp"
 #include "twill/vm/jit/profile.hpp"
 #include "twill/vm/jit/stretch/intake.hpp"
@@ -102,6 +104,9 @@ class Understudy final : public NativeTier::Understudy {
   };
 
   std::map<Value*, Global> globals;
+
+  /// Whether rows of data are looked up at each run. Otherwise an index is guessed to stay the same, which is free.
+  bool follows_indices = false;
 
  private:
   /// Scalar code is better off as a loop, so a rehearsal soon gives up if it meets nothing else.
@@ -218,6 +223,24 @@ class Understudy final : public NativeTier::Understudy {
     return elementwise(test, tensor_of(a), tensor_of(b)).item() != 0;
   }
 
+  static bool is_recorded_data(const Value& value) {
+    return is_tensor(value) && twill::detail::is_recorded(tensor_of(value)) && tensor_rank(value) > 0;
+  }
+
+  static Value row_at(const Value& data, const Value& index) {
+    if (!is_recorded_data(data) || !is_recorded_number(index)) return Value::absent();
+    return value_of(read_rows({"index", 0, true}, tensor_of(data), tensor_of(index)));
+  }
+
+  /// Only the number of rows is guessed.
+  static Value rows_between(const Value& data, const Value& begin, const Value& end) {
+    if (!is_recorded_data(data) || !is_recorded_number(begin) || !is_recorded_number(end)) return Value::absent();
+    const Tensor first = floor(tensor_of(begin));
+    const double count = where(less(first, 0.0), 0.0, floor(tensor_of(end)) - first).item();
+    if (!(count > 0 && count <= limits::recorded_tensor_size)) return Value::absent();
+    return value_of(gather(tensor_of(data), first + arange(count)));
+  }
+
   /// Absent if the instruction is of another kind.
   Value result_on_numbers(const vm::Context& c, const Site& site) {
     const auto operand = [&](std::size_t index) { return operand_of(c, site, index); };
@@ -225,6 +248,8 @@ class Understudy final : public NativeTier::Understudy {
       const Tensor result = elementwise(*id, tensor_of(operand(1)), tensor_of(operand(2)));
       return value_of(site.op == Op::MulAddFloat ? result + tensor_of(operand(3)) : result);
     }
+    if (follows_indices && site.op == Op::Index) return row_at(operand(1), operand(2));
+    if (follows_indices && site.op == Op::Slice) return rows_between(operand(1), operand(2), operand(3));
     if (site.op == Op::NegFloat) return value_of(-tensor_of(operand(1)));
     if (site.op == Op::SqrtFloat) return value_of(sqrt(tensor_of(operand(1))));
     if ((site.op == Op::MathFloat || site.op == Op::Math) && is_recorded_number(operand(2))) {
