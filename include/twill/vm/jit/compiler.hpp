@@ -98,7 +98,7 @@ class Compiler {
         f.set_value(out, Hold::Plain, {Type::Bool});
         break;
       case Op::IntToFloat: set_number_from(f, out, f.integer(node.slot(1), x86::rax)); break;
-      case Op::GetCapture: load_result(f, node, capture_place(f, node)); break;
+      case Op::GetCapture: lower_capture(f, node); break;
 
       case Op::AddInt:
       case Op::AddIntK: lower_int_operation(f, node, Inst::kIdAdd); break;

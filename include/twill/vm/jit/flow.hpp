@@ -163,6 +163,9 @@ class Flow : public Slots {
         fact.guess.number_fields =
             head.site->values[slot].number_fields & fields_used(index, slot, *fact.guess.layout());
       }
+      if (fact.guess.prototype() != nullptr && !written[slot]) {
+        fact.guess.number_fields = head.site->values[slot].number_fields;
+      }
       if (fact.guess.type != Type::Unknown && !is_object(fact.guess.type)) fact.hold = Hold::Plain;
       const bool is_from_list = is_object(fact.guess.type) && fact.guess.type != Type::Tensor;
       if (is_from_list && needed == head.live_in && is_visited_item(index, slot)) fact.hold = Hold::Borrowed;

@@ -50,7 +50,7 @@ inline bool has_plain_elements(const Tensor& tensor) {
   return !tensor.is_traced() && tensor.dtype() == DType::f64 && (tensor.rank() == 1 || tensor.rank() == 2);
 }
 
-/// A bit for each of a record's first fields.
+/// A bit for each of a record's first fields, or a closure's first captures.
 using FieldSet = std::uint32_t;
 
 constexpr FieldSet field_bit(std::size_t position) { return position < 32 ? FieldSet{1} << position : 0; }
@@ -96,7 +96,7 @@ struct Guess {
 
   Type type = Type::Unknown;
   std::uintptr_t detail = 0;   ///< an Arr's storage, a record's layout or a closure's code; 0 if that may vary
-  FieldSet number_fields = 0;  ///< those of a record of known layout that hold a number
+  FieldSet number_fields = 0;  ///< the fields of a known layout, or captures of known code, that hold a number
 };
 
 }  // namespace twill::jit

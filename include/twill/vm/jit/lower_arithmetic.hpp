@@ -147,12 +147,15 @@ inline x86::Xmm combine(Flow& f, FloatOperation operation, x86::Xmm out, x86::Xm
 
 inline bool lower_float_operation(Flow& f, const Node& node, FloatOperation operation) {
   if (!guard_numbers(f, node, 1, 2)) return false;
-  const x86::Xmm left = float_operand(f, node, 1, x86::xmm0);
+
+  // Only the right operand can be read from memory.
+  const std::size_t second = node.op() == Op::KAdd || node.op() == Op::KMul ? 1 : 2;
+  const x86::Xmm left = float_operand(f, node, 3 - second, x86::xmm0);
   asmjit::Operand right;
-  if (node.kind(2) == Operand::FloatK) {
-    right = f.constant(node.read<std::uint64_t>(2));
+  if (node.kind(second) == Operand::FloatK) {
+    right = f.constant(node.read<std::uint64_t>(second));
   } else {
-    right = f.number(node.slot(2), x86::xmm1);
+    right = f.number(node.slot(second), x86::xmm1);
   }
   f.set_number(node.slot(0), combine(f, operation, f.float_for(node.slot(0)), left, right));
   return true;

@@ -100,7 +100,9 @@ inline bool lower_set_field(Flow& f, const Node& node) {
   }
 
   // Any slot may hold the same record.
-  for (Fact& fact : f.facts) fact.guess.number_fields &= stores_number ? ~FieldSet{0} : ~field_bit(*position);
+  for (Fact& fact : f.facts) {
+    if (fact.guess.type == Type::Record && !stores_number) fact.guess.number_fields &= ~field_bit(*position);
+  }
   return true;
 }
 

@@ -255,8 +255,14 @@ inline bool lower_set_global(Flow& f, const Node& node) {
 inline x86::Mem capture_place(Flow& f, const Node& node) {
   const Slot closure = node.instance->first;
   if (f.facts[closure].guess.type != Type::Closure) f.facts[closure].guess = {Type::Closure};
-  const auto offset = static_cast<std::int32_t>(sizeof(Closure) + sizeof(Value) * *node.words(1));
-  return x86::qword_ptr(f.address(closure, x86::rdx), offset);
+  return f.field(closure, *node.words(1));
+}
+
+inline void lower_capture(Flow& f, const Node& node) {
+  const x86::Mem capture = capture_place(f, node);
+  if ((f.facts[node.instance->first].guess.number_fields & field_bit(*node.words(1))) == 0) return load_result(f, node, capture);
+  f.a.movsd(f.float_for(node.slot(0)), capture);
+  f.set_number(node.slot(0), f.float_for(node.slot(0)));
 }
 
 inline bool lower_get_cell(Flow& f, const Node& node) {

@@ -23,8 +23,9 @@ class Observed {
     const Guess seen = Guess::of(value);
     if (!guess_ && seen.layout() != nullptr) layout_ = *seen.layout();
     guess_ = guess_ ? guess_->meet(seen) : seen;
-    if (guess_->layout() == nullptr) return;
-    const std::span<const Value> fields = value.as<Record>().fields();
+    if (guess_->layout() == nullptr && guess_->prototype() == nullptr) return;
+    const auto fields = value.is<Record>() ? value.as<Record>().fields() : value.as<Closure>().captures();
+    number_fields &= field_bit(fields.size()) - 1;
     for (std::size_t position = 0; position < fields.size() && field_bit(position) != 0; ++position) {
       if (!fields[position].is_number()) number_fields &= ~field_bit(position);
     }

@@ -189,10 +189,12 @@ class Slots {
     return address(slot, scratch);
   }
 
-  /// Requires that the layout of the slot's record is known. Uses rdx.
+  /// Requires that the slot holds a closure, or a record of known layout. Uses rdx.
   x86::Mem field(Slot slot, std::size_t position) {
     const x86::Gp record = address(slot, x86::rdx);
     const auto offset = static_cast<std::int32_t>(sizeof(Value) * position);
+
+    if (facts[slot].guess.type == Type::Closure) return x86::qword_ptr(record, offset + std::int32_t{sizeof(Closure)});
 
     // A struct gains no fields, so they stay in its own block.
     if (facts[slot].guess.layout()->is_struct()) return x86::qword_ptr(record, offset + std::int32_t{sizeof(Record)});
