@@ -43,13 +43,15 @@ struct Fact {
     const Guess shared = guess.meet(other.guess);
     if (shared.type == Type::Unknown) return boxed(std::max(hold, other.hold));
     const bool either_in_register = in_register || other.in_register;
-    return {shared, std::max(hold, other.hold), either_in_register, in_memory && other.in_memory};
+    const Hold both = std::max(hold, other.hold);
+    return {shared, both, either_in_register, both == Hold::Owned || (in_memory && other.in_memory)};
   }
 
   Guess guess;
   Hold hold = Hold::Vacant;
 
-  /// Its home has the integer, the number, or the object's address. Only the first two may be missing from memory.
+  /// Its home has the integer, the number, or the object's address. Memory lacks only what is at home and has
+  /// no reference.
   bool in_register = false;
   bool in_memory = false;
 };

@@ -170,7 +170,7 @@ class Flow : public Slots {
       const bool is_from_list = is_object(fact.guess.type) && fact.guess.type != Type::Tensor;
       if (is_from_list && needed == head.live_in && is_visited_item(index, slot)) fact.hold = Hold::Borrowed;
       fact.in_register = has_home(slot, fact.guess.type);
-      fact.in_memory = !(fact.in_register && fact.is_unboxed() && written[slot]);
+      fact.in_memory = !(fact.in_register && (fact.is_unboxed() || fact.hold == Hold::Borrowed) && written[slot]);
     }
     return guessed;
   }

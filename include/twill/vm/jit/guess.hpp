@@ -45,6 +45,8 @@ constexpr Kind kind_of(Type type) {
   }
 }
 
+constexpr std::uint64_t tag_bits(Type type) { return Value::encode(tag_of(kind_of(type)), 0); }
+
 /// Only such a tensor is worth a guess, since native code leaves any other to the engine.
 inline bool has_plain_elements(const Tensor& tensor) {
   return !tensor.is_traced() && tensor.dtype() == DType::f64 && (tensor.rank() == 1 || tensor.rank() == 2);

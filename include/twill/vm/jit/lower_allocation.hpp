@@ -41,7 +41,7 @@ inline void initialise_part(Flow& f, std::size_t offset, Source source) {
 }
 
 inline void finish_object(Flow& f, Slot out, Guess guess) {
-  f.a.mov(x86::rax, Value::encode(tag_of(kind_of(guess.type)), 0));
+  f.a.mov(x86::rax, tag_bits(guess.type));
   f.a.or_(x86::rax, new_object);
   f.set_value(out, Hold::Owned, guess);
 }

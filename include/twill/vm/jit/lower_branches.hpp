@@ -78,7 +78,7 @@ inline bool lower_constant_equality(Flow& f, const Node& node) {
   if (!constant.is<Str>() || constant.as<Str>().size > longest_text || expected(f, node, 0).type != Type::Str)
     return false;
   f.guard(node.slot(0), {Type::Str});
-  f.load_address(x86::rcx, Flow::memory(node.slot(0)));
+  f.load_address(x86::rcx, node.slot(0));
   branch_on_difference(f, node,
                        [&](const Label& differs) { compare_with_text(f, constant.as<Str>().view(), differs); });
   return true;

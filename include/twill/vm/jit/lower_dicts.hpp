@@ -12,8 +12,8 @@ enum class IfMissing : bool { GiveAbsent, Stop };
 inline void read_key(Flow& f, Slot out, Slot dict, Slot key, Type key_type, IfMissing if_missing) {
   f.guard(dict, {Type::Dict});
   f.guard(key, {key_type});
-  f.load_address(x86::rcx, Flow::memory(dict));
-  f.a.lea(x86::rdx, Flow::memory(key));
+  f.load_address(x86::rcx, dict);
+  f.a.lea(x86::rdx, f.stored(key));
   f.call_preserving(look_up);
   if (if_missing == IfMissing::Stop) {
     f.a.mov(x86::rcx, Value::absent().bits());
@@ -45,7 +45,7 @@ inline bool lower_set_key(Flow& f, const Node& node) {
     f.load_bits(x86::rax, node.slot(operand));
     f.a.mov(Flow::memory(above + operand - 1), x86::rax);
   }
-  f.load_address(x86::rcx, Flow::memory(node.slot(0)));
+  f.load_address(x86::rcx, node.slot(0));
   f.a.lea(x86::rdx, Flow::memory(above));
   call_fallible(f, store_entry);
   if (node.source(2).is_taken) {

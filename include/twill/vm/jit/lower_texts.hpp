@@ -13,8 +13,8 @@ inline bool load_texts(Flow& f, const Node& node, std::size_t first) {
   if (expected(f, node, first).type != Type::Str || expected(f, node, first + 1).type != Type::Str) return false;
   f.guard(node.slot(first), {Type::Str});
   f.guard(node.slot(first + 1), {Type::Str});
-  f.load_address(x86::rcx, Flow::memory(node.slot(first)));
-  f.load_address(x86::rdx, Flow::memory(node.slot(first + 1)));
+  f.load_address(x86::rcx, node.slot(first));
+  f.load_address(x86::rdx, node.slot(first + 1));
   return true;
 }
 

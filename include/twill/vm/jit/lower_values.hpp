@@ -115,6 +115,8 @@ inline void move_slot(Flow& f, Slot to, Source from) {
   if (to == from.slot) return;
   if (from.is_raw_int) return f.set_integer(to, f.integer(from.slot, x86::rax));
   if (f.facts[from.slot].guess.type == Type::Number) return f.set_number(to, f.number(from.slot, x86::xmm0));
+  const bool hands_over = from.is_taken && f.facts[from.slot].hold == Hold::Owned;
+  if (!hands_over && f.borrow_in_register(to, from.slot)) return;
   f.load_bits(x86::rax, from.slot);
   const Fact fact = f.facts[from.slot];
   if (from.is_taken) f.vacate(from.slot);
@@ -260,7 +262,8 @@ inline x86::Mem capture_place(Flow& f, const Node& node) {
 
 inline void lower_capture(Flow& f, const Node& node) {
   const x86::Mem capture = capture_place(f, node);
-  if ((f.facts[node.instance->first].guess.number_fields & field_bit(*node.words(1))) == 0) return load_result(f, node, capture);
+  if ((f.facts[node.instance->first].guess.number_fields & field_bit(*node.words(1))) == 0)
+    return load_result(f, node, capture);
   f.a.movsd(f.float_for(node.slot(0)), capture);
   f.set_number(node.slot(0), f.float_for(node.slot(0)));
 }

@@ -42,7 +42,7 @@ struct SideExit {
   };
 
   struct Repair {
-    enum class Action : std::uint8_t { Clear, Retain, FromGeneral, FromFloat };
+    enum class Action : std::uint8_t { Clear, Retain, FromAddress, FromGeneral, FromFloat };
     std::uint16_t slot;
     Action action;
     std::uint8_t source;
@@ -134,12 +134,18 @@ inline Outcome interpret_function(Runtime* runtime, Value* base, Frame* frame, F
   return finish_call(*runtime, frame);
 }
 
+inline Value held_again(Object* object) {
+  ++object->references;
+  return Value::adopt(Value::encode(tag_of(object->kind), std::bit_cast<std::uint64_t>(object)));
+}
+
 inline void repair_slots(const SideExit& exit, const Registers& registers, Value* base) {
   using enum SideExit::Repair::Action;
   for (const auto [slot, action, source] : exit.repairs) {
     switch (action) {
       case Clear: new (base + slot) std::uint64_t(0); break;
       case Retain: Value(base[slot]).leak(); break;
+      case FromAddress: new (base + slot) Value(held_again(std::bit_cast<Object*>(registers.general[source]))); break;
       case FromGeneral: new (base + slot) std::uint64_t(registers.general[source]); break;
       case FromFloat: new (base + slot) std::uint64_t(registers.floating[source]); break;
     }

@@ -215,9 +215,17 @@ class Slots {
       a.movq(into, float_home(slot));
     } else if (fact.in_register && fact.guess.type == Type::RawInt) {
       a.mov(into, general_home(slot));
+    } else if (fact.in_register && !fact.in_memory) {
+      a.mov(into, tag_bits(fact.guess.type));
+      a.or_(into, general_home(slot));
     } else {
       a.mov(into, stored(slot));
     }
+  }
+
+  /// Requires that the slot is known to hold an object.
+  void load_address(const x86::Gp& into, Slot slot) {
+    facts[slot].in_register ? void(a.mov(into, general_home(slot))) : load_address(into, memory(slot));
   }
 
   void load_address(const x86::Gp& into, const x86::Mem& value) {
@@ -250,12 +258,22 @@ class Slots {
   void set_value(Slot slot, Hold hold, Guess guess = {}) {
     Fact after = Fact::boxed(hold, guess);
     after.in_register = is_object(guess.type) && has_home(slot, guess.type) && live[slot];
+    after.in_memory = !after.in_register || hold != Hold::Borrowed;
     overwrite(slot, after, [&] {
-      a.mov(memory(slot), x86::rax);
+      if (after.in_memory) a.mov(memory(slot), x86::rax);
       if (!after.in_register) return;
       a.mov(general_home(slot), x86::rax);
       a.and_(general_home(slot), TWILL_MEMBER(runtime_register, Runtime, payload_mask));
     });
+  }
+
+  /// The slot gets the object that another is known to hold, and takes no reference. Gives whether it could.
+  bool borrow_in_register(Slot slot, Slot from) {
+    const Guess guess = facts[from].guess;
+    if (!is_object(guess.type) || !has_home(slot, guess.type) || !live[slot]) return false;
+    load_address(general_home(slot), from);
+    overwrite(slot, {guess, Hold::Borrowed, true, false}, [] {});
+    return true;
   }
 
   /// The slot has given its reference away, or is dead and has none.
@@ -273,6 +291,7 @@ class Slots {
 
   void own(Slot slot) {
     if (facts[slot].hold != Hold::Borrowed) return;
+    to_memory(slot);
     if (is_object(facts[slot].guess.type)) {
       a.inc(references_of(address(slot, x86::rdx)));
     } else {
@@ -375,7 +394,13 @@ class Slots {
     Fact& fact = facts[slot];
     if (fact.hold == Hold::Vacant) fill(slot, Type::Number);
     if (fact.in_memory) return;
-    fact.guess.type == Type::Number ? a.movsd(memory(slot), float_home(slot)) : a.mov(memory(slot), general_home(slot));
+    if (fact.guess.type == Type::Number) {
+      a.movsd(memory(slot), float_home(slot));
+    } else {
+      if (is_object(fact.guess.type)) a.or_(general_home(slot), constant(tag_bits(fact.guess.type)));
+      a.mov(memory(slot), general_home(slot));
+      if (is_object(fact.guess.type)) a.and_(general_home(slot), TWILL_MEMBER(runtime_register, Runtime, payload_mask));
+    }
     fact.in_memory = true;
   }
 
@@ -464,7 +489,7 @@ class Slots {
       if (fact.hold == Hold::Vacant) {
         list.push_back({slot, Clear, 0});
       } else if (fact.hold == Hold::Borrowed) {
-        list.push_back({slot, Retain, 0});
+        list.push_back({slot, fact.in_memory ? Retain : FromAddress, homes_.general[slot]});
       } else if (!fact.in_memory) {
         const bool is_number = fact.guess.type == Type::Number;
         list.push_back(
