@@ -24,6 +24,7 @@ using SlotSet = std::bitset<most_slots>;
 struct Instance {
   Slot counted_end() const { return first + function->counted_slots; }
   Slot end() const { return first + function->frame_slots; }
+  Slot result_slot() const { return caller->first + result / sizeof(Value); }
 
   Function* function;
   Slot first = 0;
@@ -278,9 +279,7 @@ class Graph {
     if (node.inlined != nullptr) {
       for (Slot slot = node.inlined->first; slot < node.inlined->end(); ++slot) node.writes.set(slot);
     }
-    if (const Instance* caller = node.instance->caller; caller != nullptr && node.is_return()) {
-      node.writes.set(caller->first + node.instance->result / sizeof(Value));
-    }
+    if (node.instance->caller != nullptr && node.is_return()) node.writes.set(node.instance->result_slot());
   }
 
   void find_loops() {

@@ -23,17 +23,22 @@ inline constexpr std::array<std::uint8_t, 14> float_homes = {2, 3, 4, 5, 6, 7, 8
 
 class Homes {
  public:
-  explicit Homes(const Graph& graph) : graph_(graph), general_uses_(graph.slot_count), float_uses_(graph.slot_count) {
+  explicit Homes(const Graph& graph)
+      : graph_(graph),
+        general_uses_(graph.slot_count),
+        float_uses_(graph.slot_count),
+        conflicts_(graph.slot_count),
+        partners_(graph.slot_count) {
     std::vector<std::uint32_t> open_loops;
     for (std::uint32_t index = 0; index < graph.nodes.size(); ++index) {
       const Node& node = graph.nodes[index];
       std::erase_if(open_loops, [&](std::uint32_t end) { return end < index; });
       if (node.loop_end != 0) open_loops.push_back(node.loop_end);
       if (node.site->runs > 0) count_uses(node, std::uint64_t{1} << 3 * std::min<std::size_t>(open_loops.size(), 8));
+      find_conflicts(node);
     }
-    const std::vector<SlotSet> conflicts = find_conflicts();
-    general = assign(general_uses_, general_homes, conflicts);
-    floating = assign(float_uses_, float_homes, conflicts);
+    general = assign(general_uses_, general_homes);
+    floating = assign(float_uses_, float_homes);
   }
 
   /// For an I register, or the pointer in a value whose type is known.
@@ -56,24 +61,55 @@ class Homes {
     if (node.op() == Op::GetCapture || node.op() == Op::GetCaptureCell) general_uses_[node.instance->first] += weight;
   }
 
-  /// Slots that are in use at the same instruction cannot share a home.
-  std::vector<SlotSet> find_conflicts() const {
-    std::vector<SlotSet> conflicts(graph_.slot_count);
-    SlotSet previous;
-    for (const Node& node : graph_.nodes) {
-      const SlotSet in_use = node.live_in | node.live_out | node.writes;
-      if ((in_use & ~previous).none()) continue;
-      previous = in_use;
-      for (Slot slot = 0; slot < graph_.slot_count; ++slot) {
-        if (in_use[slot]) conflicts[slot] |= in_use;
-      }
+  struct Copy {
+    Slot from;
+    Slot to;
+  };
+
+  /// For a node that does nothing but copy slots.
+  static std::vector<Copy> copies_at(const Node& node) {
+    const Instance& instance = *node.instance;
+    if (node.op() >= Op::Move && node.op() <= Op::MoveBool) return {{node.slot(1), node.slot(0)}};
+    if (node.is_return() && instance.caller != nullptr) return {{node.slot(0), instance.result_slot()}};
+    if (node.inlined == nullptr) return {};
+    std::vector<Copy> copies;
+    const Instance& callee = *node.inlined;
+    if (callee.function->capture_count > 0) copies.push_back({node.slot(1), callee.first});
+    for (std::size_t index = 0; index < node.list.size(); ++index) {
+      copies.push_back({node.list[index].slot, callee.first + callee.function->slots[index]});
     }
-    return conflicts;
+    return copies;
   }
 
-  static std::vector<std::uint8_t> assign(const std::vector<std::uint64_t>& uses,
-                                          std::span<const std::uint8_t> registers,
-                                          const std::vector<SlotSet>& conflicts) {
+  void add_conflicts(const SlotSet& in_use) {
+    if ((in_use & ~last_in_use_).none()) return;
+    last_in_use_ = in_use;
+    for (Slot slot = 0; slot < graph_.slot_count; ++slot) {
+      if (in_use[slot]) conflicts_[slot] |= in_use;
+    }
+  }
+
+  /// Slots that are in use at the same instruction cannot share a home. But a copy may take over its original's.
+  void find_conflicts(const Node& node) {
+    const std::vector<Copy> copies = copies_at(node);
+    if (copies.empty()) return add_conflicts(node.live_in | node.live_out | node.writes);
+    SlotSet after = node.live_out;
+    for (const auto [from, to] : copies) {
+      after.set(to);
+      partners_[from].set(to);
+      partners_[to].set(from);
+      for (Slot slot = 0; slot < graph_.slot_count; ++slot) {
+        if (slot == from || !node.live_in[slot]) continue;
+        conflicts_[slot].set(to);
+        conflicts_[to].set(slot);
+      }
+    }
+    add_conflicts(node.live_in);
+    add_conflicts(after);
+  }
+
+  std::vector<std::uint8_t> assign(const std::vector<std::uint64_t>& uses,
+                                   std::span<const std::uint8_t> registers) const {
     std::vector<Slot> busiest(uses.size());
     std::iota(busiest.begin(), busiest.end(), 0);
     std::ranges::stable_sort(busiest, std::greater<>(), [&](Slot slot) { return uses[slot]; });
@@ -81,11 +117,14 @@ class Homes {
     std::vector<std::uint8_t> homes(uses.size(), no_home);
     std::vector<SlotSet> tenants(registers.size());
     for (const Slot slot : busiest) {
-      const auto free =
-          std::ranges::find_if(tenants, [&](const SlotSet& each) { return (each & conflicts[slot]).none(); });
-      if (uses[slot] == 0 || free == tenants.end()) continue;
-      free->set(slot);
-      homes[slot] = registers[static_cast<std::size_t>(free - tenants.begin())];
+      if (uses[slot] == 0) break;
+      const auto is_free = [&](const SlotSet& each) { return (each & conflicts_[slot]).none(); };
+      const auto spares_a_copy = [&](const SlotSet& each) { return is_free(each) && (each & partners_[slot]).any(); };
+      auto chosen = std::ranges::find_if(tenants, spares_a_copy);
+      if (chosen == tenants.end()) chosen = std::ranges::find_if(tenants, is_free);
+      if (chosen == tenants.end()) continue;
+      chosen->set(slot);
+      homes[slot] = registers[static_cast<std::size_t>(chosen - tenants.begin())];
     }
     return homes;
   }
@@ -93,6 +132,9 @@ class Homes {
   const Graph& graph_;
   std::vector<std::uint64_t> general_uses_;
   std::vector<std::uint64_t> float_uses_;
+  std::vector<SlotSet> conflicts_;
+  std::vector<SlotSet> partners_;  ///< the slots that each is copied to or from
+  SlotSet last_in_use_;
 };
 
 }  // namespace twill::jit

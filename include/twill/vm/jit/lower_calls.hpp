@@ -221,7 +221,7 @@ inline void lower_return(Flow& f, const Node& node) {
     f.is_reachable = false;
     return;
   }
-  const Slot out = instance.caller->first + instance.result / sizeof(Value);
+  const Slot out = instance.result_slot();
   (instance.result & vm::counted_flag) != 0 ? move_boxed(f, out, result) : move_slot(f, out, result);
   f.forget_dead(node.live_out);
   release_frame(f, instance, node.live_out);
