@@ -6,6 +6,7 @@
     compare.py loops_more TWILL --python PYTHON    the same peers, on more gradient loops over tiny tensors
     compare.py scalar TWILL                        peers: Lua 5.4, LuaJIT's interpreter, LuaJIT
     compare.py scalar_more TWILL                   the same peers, on a second set of programs
+    compare.py scalar_idioms TWILL                 and on a third
 
 A ratio is the peer's time over twill's, so above 1 twill is faster. Each time is the best of all rounds.
 """
@@ -23,6 +24,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
+SUITES = ("tensor", "tensor_more", "loops_more", "transformer", "scalar", "scalar_more", "scalar_idioms")
 LUA_PEERS = ("lua5.4", "luajit -joff", "luajit")
 
 Times = dict[str, float]  # Milliseconds, by workload.
@@ -95,7 +97,7 @@ def print_comparison(ours: Times, peers: dict[str, Times], without: list[str]) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("suite", choices=["tensor", "tensor_more", "loops_more", "transformer", "scalar", "scalar_more"])
+    parser.add_argument("suite", choices=SUITES)
     parser.add_argument("twill")
     parser.add_argument("--python", default=sys.executable)
     parser.add_argument("--only", nargs="*", default=[], metavar="WORKLOAD", help="run only these")
