@@ -218,7 +218,8 @@ class Recorder final : public twill::detail::RecordingLevel {
     PoolVector<Row> operands;
     for (std::size_t at = 0; at < use.inputs.size(); ++at) operands.push_back(operand_for(use, at));
     if (forms.on_symbols != nullptr) return listed(forms.on_symbols(program_, operands), use.size());
-    if (use.output.rank() == 0) return {call_on_numbers(map.id, std::move(operands)).first};
+    const auto is_number = [](const Tensor& input) { return input.rank() == 0 && input.dtype() == DType::f64; };
+    if (std::ranges::all_of(use.inputs, is_number)) return {call_on_numbers(map.id, std::move(operands)).first};
 
     unsigned repeated = 0;
     for (std::size_t at = 0; at < operands.size(); ++at) repeated |= unsigned{operands[at].size == 1} << at;

@@ -71,7 +71,7 @@ class Rehearsal {
     while (!ends_before(site_at(c.pc))) {
       Site& site = *finding.covered.emplace_back(&site_at(c.pc));
       program_.origin = static_cast<std::uint32_t>(&site - profile_.sites.data());
-      understudy_.follows_indices = site.has_moving_index;
+      understudy_.scalars.follows_indices = site.has_moving_index;
       take_operands(site);
       do understudy_.step(c);
       while (machine_.stack.top != real_frame_ + 1);
@@ -148,7 +148,7 @@ class Rehearsal {
     if (variable.home == Variable::Home::Counted) {
       base_[slot] = take(variable);
     } else if (variable.home == Variable::Home::Raw) {
-      new (base_ + slot) std::uint64_t(understudy_.lend(take(variable)));
+      new (base_ + slot) std::uint64_t(understudy_.scalars.lend(take(variable)));
     } else {
       intake_.fix(variable, bits, program_.origin);
       new (base_ + slot) std::uint64_t(bits);
