@@ -35,7 +35,7 @@ def lints(build: Path) -> list[Lint]:
     return [
         Lint(
             "clang-tidy of the library",
-            [*tidy, whole_library, "--", "-std=c++20", f"-I{ROOT / 'include'}", f"-I{build / 'include'}"],
+            [*tidy, whole_library, "--", "-std=c++20", "-DTWILL_NATIVE", f"-I{ROOT}/include", f"-I{build}/include"],
         ),
         *(
             Lint(f"clang-tidy of {path}", [*tidy, "-p", build, "--header-filter=/src/", path])

@@ -47,11 +47,13 @@ TEMPLATES = {
         | (<scalar> <operator> <vector>) | <unary>(<vector>) | (<vector> / v) | (<matrix> @ <vector>) | -<vector>
         | (<vector> @ <matrix>) | sqrt(1 + square(<vector>)) | log(1 + exp(<vector>)) | softmax(<vector>)
         | where(<vector> > <scalar>, <vector>, <vector>) | maximum(<vector>, <scalar>) | clip(<vector>, -0.5, v)
-        | sum(<matrix>, <axis>) | max(<matrix>, <axis>) | <matrix>[1] | <matrix>[:, 0] | flip(<vector>) | <rare_vector>""",
-    "rare_vector": """(<vector> ^ 2) | (v ^ <scalar>) | (v ^ 1.5) | cumsum(<vector>) | sort(<vector>) | roll(<vector>, 1)
-        | concat([<vector>[1:], <vector>[:1]], 0) | stack(map(fn(e) = e * e, <vector>)) | (<vector> % 0.75)
-        | <vector>.to(f32).to(f64) | counted(<vector>) | (((table @ <vector>) @ table) / 2000) | table[7] | table[3 * turn] | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n)
-        | fill(<scalar>, n) | diag(<matrix>) | solve(m + 4 * eye(n), <vector>) | scaled_by(<scalar>)(<vector>)
+        | sum(<matrix>, <axis>) | max(<matrix>, <axis>) | <matrix>[1] | <matrix>[:, 0] | flip(<vector>)
+        | <rare_vector>""",
+    "rare_vector": """(<vector> ^ 2) | (v ^ <scalar>) | (v ^ 1.5) | cumsum(<vector>) | sort(<vector>)
+        | roll(<vector>, 1) | concat([<vector>[1:], <vector>[:1]], 0) | stack(map(fn(e) = e * e, <vector>))
+        | (<vector> % 0.75) | <vector>.to(f32).to(f64) | counted(<vector>) | (((table @ <vector>) @ table) / 2000)
+        | table[7] | table[3 * turn] | (<vector> + randn(n)) | stop_grad(<vector>) | zeros(n) | fill(<scalar>, n)
+        | diag(<matrix>) | solve(m + 4 * eye(n), <vector>) | scaled_by(<scalar>)(<vector>)
         | (if <condition> { <vector> } else { <vector> }) | { let y = copy(<vector>); y[0] = <scalar>; y }
         | gather(<vector>, flip(arange(n))) | fold(fn(y, k) = tanh(y) + k, <vector>, list(1, rate))
         | vmap(fn(row) = sum(row * x))(<matrix>) | checkpoint(fn(y) = sin(y) * y)(<vector>)""",
@@ -60,18 +62,24 @@ TEMPLATES = {
         | (reshape(<vector>, n, 1) * <vector>) | tanh(<matrix>) | softmax(<matrix>, <axis>)""",
     "scalar": """<number> | <number> | <number> | sum(<vector>) | mean(<vector>) | <vector>[0] | <vector>[-1]
         | (<scalar> <operator> <scalar>) | <unary>(<scalar>) | (<vector> @ <vector>) | logsumexp(<vector>)
-        | min(<vector>) | (<scalar> ^ 2) | item(<scalar>) | <vector>[turn % n] | mean(<matrix>) | mean(table[turn:turn + 4] @ <vector>) | sum(table[turn / 2:turn]) | prod(<vector>)""",
-    "condition": "<scalar> > 0 | turn % 16 == 5 | rate < 0.3 | n == 3 | x[0] <= x[1] | p.name == \"p\" | all_finite(x)",
-    "loss": "sum(<vector>) | <scalar> * x[0] | mean(square(<vector>)) | { let t = x[0]; for k in range(3) { t = sin(t) + <scalar> }; t }",
-    "step": """<vector> | <vector> | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(<vector>)
-        | value_and_grad(fn(x) = <loss>)(x)[1] | hvp(fn(x) = <loss>)(x, v) | jvp(fn(x) = <vector>)(x, v)[1]
-        | grad(fn(p) = <loss>)({ w: x, bias: rate, name: "q" }).w | jacobian(fn(x) = <vector>)(x)[0]""",
+        | min(<vector>) | (<scalar> ^ 2) | item(<scalar>) | <vector>[turn % n] | mean(<matrix>)
+        | mean(table[turn:turn + 4] @ <vector>) | sum(table[turn / 2:turn]) | prod(<vector>)""",
+    "condition": """<scalar> > 0 | turn % 16 == 5 | rate < 0.3 | n == 3 | x[0] <= x[1] | p.name == "p"
+        | all_finite(x)""",
+    "loss": """sum(<vector>) | <scalar> * x[0] | mean(square(<vector>))
+        | { let t = x[0]; for k in range(3) { t = sin(t) + <scalar> }; t }""",
+    "step": """<vector> | <vector> | grad(fn(x) = <loss>)(x) | grad(fn(x) = <loss>)(x)
+        | grad(fn(x) = <loss>)(<vector>) | value_and_grad(fn(x) = <loss>)(x)[1] | hvp(fn(x) = <loss>)(x, v)
+        | jvp(fn(x) = <vector>)(x, v)[1] | grad(fn(p) = <loss>)({ w: x, bias: rate, name: "q" }).w
+        | jacobian(fn(x) = <vector>)(x)[0]""",
     "statement": """x = tanh(x + <step>) | x = tanh(x + <step>) | x = tanh(x + <step>) | u = tanh(<step>)
-        | local = sin(<step>) | a = grad(fn(a) = <loss>)(tanh(a)) | a = tanh(<scalar>) | rate = 0.25 + 0.1 * sin(<scalar>) | p.w = cos(<step>)
-        | p = { w: tanh(<step>), bias: sin(<scalar>), name: p.name } | kept = x | local = x | u = x | x[1] = cos(<scalar>)
-        | { let y = sin(<step>); u = y; local = y } | u[0] = 0.125 | if <condition> { x = sin(<step>) }
-        | if turn % 32 == 9 { show(x) } | push(log_of, <scalar>) | f = scaled_by(tanh(<scalar>))
-        | if turn == 70 { f = fn(y) = y / 2 } | m = tanh(<matrix>) / n | v = 1 + sigmoid(<step>)""",
+        | local = sin(<step>) | a = grad(fn(a) = <loss>)(tanh(a)) | a = tanh(<scalar>)
+        | rate = 0.25 + 0.1 * sin(<scalar>) | p.w = cos(<step>)
+        | p = { w: tanh(<step>), bias: sin(<scalar>), name: p.name } | kept = x | local = x | u = x
+        | x[1] = cos(<scalar>) | { let y = sin(<step>); u = y; local = y } | u[0] = 0.125
+        | if <condition> { x = sin(<step>) } | if turn % 32 == 9 { show(x) } | push(log_of, <scalar>)
+        | f = scaled_by(tanh(<scalar>)) | if turn == 70 { f = fn(y) = y / 2 } | m = tanh(<matrix>) / n
+        | v = 1 + sigmoid(<step>)""",
 }
 
 CHOICES = {name: [choice.strip() for choice in re.split(r"\s\|\s", text)] for name, text in TEMPLATES.items()}

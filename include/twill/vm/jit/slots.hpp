@@ -484,7 +484,7 @@ class Slots {
     using enum SideExit::Repair::Action;
     std::vector<SideExit::Repair> list;
     list.reserve(place_.instance->end());
-    for (std::uint16_t slot = 0; slot < place_.instance->end(); ++slot) {
+    for (std::uint16_t slot = 0; std::cmp_less(slot, place_.instance->end()); ++slot) {
       const Fact& fact = facts[slot];
       if (fact.hold == Hold::Vacant) {
         list.push_back({slot, Clear, 0});

@@ -102,7 +102,7 @@ class Stretches {
     }
     if (finding.stretch == nullptr) return;
     explain(profile, first, "compiled, up to line ", line_of(profile, *finding.covered.back()));
-    first.stretch = std::make_shared<Tenure>(std::move(finding));
+    first.stretch = std::make_shared<Tenure>(Tenure{std::move(finding)});
     profile.watch(first);
     profile.note_stretches();
   }
