@@ -43,6 +43,7 @@ native_tier = static_library(
   'twill-native',
   'native_tier.cpp',
   asmjit.found() ? ['stretch.cpp'] : [],
+  'chains.cpp',
   cpp_args: native_args + (asmjit.found() ? ['-DTWILL_NATIVE'] : []),
   dependencies: [headers_dep, asmjit],
 )

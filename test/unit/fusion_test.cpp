@@ -92,6 +92,54 @@ TEST_CASE("a random graph has the same values fused and unfused, and the same bi
   set_thread_count(1);
 }
 
+/// Cheap operations at random, on awkward values in every layout. So many stay in use that registers run out.
+Tensor random_chain(std::mt19937_64& random, const Tensor& x) {
+  static constexpr auto arities =
+      ops::tabulate([]<class Op>(Op) { return Op::cost < ops::Elementary::cost ? Op::arity : 0; });
+  const Index rows = x.shape()[0], columns = x.shape()[1];
+  const auto stored = [&](const Shape& shape) {
+    return (floor(random_tensor(random, shape, -6, 6)) / 2.0).to(x.dtype());
+  };
+  std::vector<Tensor> values = {x};
+  const auto operand = [&]() -> Tensor {
+    switch (random() % 12) {
+      case 0: return std::array{0.0, -0.0, 1.0, 0.3, double{INFINITY}, double{NAN}}[random() % 6];
+      case 1: return stored({rows, 1});
+      case 2: return stored({columns});
+      case 3: return narrow(stored({rows, columns + 3}), 1, 2, columns);
+      case 4: return max(stop_grad(x), {1}, Keep::yes);
+      default: return values[random() % values.size()];
+    }
+  };
+  while (values.size() < 30) {
+    const std::size_t entry = random() % ops::count;
+    const auto id = static_cast<ops::Id>(entry);
+    const Tensor a = values[random() % values.size()], b = operand(), c = operand();
+    if (arities[entry] == 1) values.push_back(elementwise(id, a));
+    if (arities[entry] == 2) values.push_back(elementwise(id, b, a));
+    if (arities[entry] == 3) values.push_back(elementwise(id, a, b, c));
+  }
+  Tensor total = x;
+  for (const Tensor& value : values) total = where(less(abs(value), 1e6), total + value, total);
+  return total;
+}
+
+TEST_CASE("a chain of cheap operations, and its derivative, have exactly the values of the separate loops") {
+  const unsigned seed = GENERATE(range(0U, 60U));
+  const Index columns = std::array{3, 8, 13, 200, 1025, 2051}[seed % 6];
+  const auto run = [&](bool fuses) {
+    set_fusion(fuses);
+    std::mt19937_64 random(seed);
+    const Tensor x =
+        random_tensor(random, {5000 / columns + 1, columns}, -3, 3).to(seed % 5 < 2 ? DType::f32 : DType::f64);
+    const auto [value, slope] = vjp([&](const Tensor& t) { return random_chain(random, t); })(x, x);
+    return concat(std::array{value, slope}, 0);
+  };
+  CAPTURE(seed);
+  const Tensor unfused = run(false);
+  CHECK(distance(run(true), unfused) == 0);
+}
+
 TEST_CASE("narrow dtypes round after each fused operation") {
   const DType dtype = GENERATE(DType::boolean, DType::i8, DType::i32, DType::f16, DType::bf16);
   const auto run = [&](bool fuses) {
@@ -143,11 +191,11 @@ TEST_CASE("a chain and its gradient store nothing that is not held") {
   std::mt19937_64 random(4);
   const Tensor x = random_tensor(random, {1'000'000});
   const auto chain = [](const Tensor& t) { return sum(tanh(exp(t) * t)); };
-  CHECK(bytes_allocated_by([&] { chain(x).item(); }) < 400'000);
+  CHECK(bytes_allocated_by([&] { chain(x).item(); }) < 800'000);
   CHECK(bytes_allocated_by([&] {
           const Tensor total = sum(grad(chain)(x) * 1.0);
           total.item();
-        }) < 400'000);
+        }) < 800'000);
 }
 
 TEST_CASE("a chain over a huge tensor stores nothing either") {

@@ -60,16 +60,16 @@ TWILL_INLINE void map_batches(T* out, Index count, Reader... from) {
   using One = Interleaved<Batch, 1>;
   const auto one = [&](Index at) TWILL_UNROLLED { return Op::value(from.template load<One>(at)...); };
   const Index last = count - lanes<One>;
-  const One ending = works_in_place(Op::cost) ? one(last) : One(0);
+  const One ending = is_cheap(Op::cost) ? one(last) : One(0);
   Index at = 0;
   for (; batches_at_once<Op> != 1 && at + lanes<Many> <= count; at += lanes<Many>) {
     Op::value(from.template load<Many>(at)...).store_unaligned(out + at);
   }
-  for (; at < (works_in_place(Op::cost) ? last : count); at += lanes<One>) {
+  for (; at < (is_cheap(Op::cost) ? last : count); at += lanes<One>) {
     at = std::min(at, last);
     one(at).store_unaligned(out + at);
   }
-  if (works_in_place(Op::cost)) ending.store_unaligned(out + last);
+  if (is_cheap(Op::cost)) ending.store_unaligned(out + last);
 }
 
 template <class Op, class Batch, class T, std::size_t... operand>
@@ -102,20 +102,9 @@ void map_loop(void* out, Index count, const void* a, const void* b, const void* 
                              std::make_index_sequence<Op::arity>());
 }
 
-/// A unary operation's derivative as an operation. `saved` stands for both the operand and the result.
-template <class Op>
-struct DerivativeOf : ops::Entry<2, Op::derivative_cost> {
-  template <class T>
-  TWILL_INLINE static T value(T g, T saved) {
-    return Op::derivative(ops::First(), g, saved, saved);
-  }
-};
-
 template <class Op, class Batch>
 constexpr MapLoop derivative_loop() {
-  constexpr bool uses_one_value = requires(double x) { Op::derivative(ops::First(), x, x, ops::Unused()); }
-  != requires(double x) { Op::derivative(ops::First(), x, ops::Unused(), x); };
-  if constexpr (uses_one_value && Op::derivative_cost < ops::FromLibrary::cost) {
+  if constexpr (has_derivative_loop<Op>) {
     return map_loop<DerivativeOf<Op>, Batch>;
   } else {
     return nullptr;

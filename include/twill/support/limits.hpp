@@ -71,6 +71,9 @@ inline constexpr std::size_t spare_block_bytes = std::size_t{512} << 20;
 /// Operations that may wait to be fused into one pass. A large operand that only they hold counts as several.
 inline constexpr int pending_weight = 64;
 
+/// Loops that one thread compiles for chains of elementwise operations. Further chains run an operation at a time.
+inline constexpr std::size_t chain_loops = 4'096;
+
 /// Reductions that may wait to share a pass, and the elements that they may keep alive meanwhile.
 inline constexpr std::int64_t deferred_reductions = 16;
 inline constexpr std::int64_t deferred_elements = std::int64_t{1} << 25;

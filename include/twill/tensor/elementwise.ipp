@@ -127,7 +127,7 @@ struct Elementwise {
     if (is_simple_power(in)) return simple_power(in[0], in[1].number());
     if (Tensor result = in.size() < 3 && dtype == lane ? compute_alike(in) : Tensor()) return result;
     const ElementwiseRow& row = row_of(id);
-    const Mapping mapping{map_loop(id, LoopKind::value, lane), row.cost, lane, dtype};
+    const Mapping mapping{map_loop(id, LoopKind::value, lane), row.cost, lane, dtype, id};
     const Shape shape = broadcast_shape(row.name, in, dtype);
     if (id != ops::id<ops::Where> || lane_dtype(in[0].dtype()) <= lane) return map_operands(mapping, shape, in);
     // A tiny condition would become zero in a narrower float.
@@ -210,7 +210,7 @@ struct Elementwise {
     const kernels::MapLoop loop = map_loop(id, LoopKind::derivative, lane);
     if (loop == nullptr || g.is_traced() || saved.is_traced() || g.dtype() != lane || g.is_number()) return {};
     if (Tensor result = map_alike(id, LoopKind::derivative, g, saved)) return result;
-    return map_operands({loop, row_of(id).derivative_cost, lane, lane}, saved.shape(), std::array{g, saved});
+    return map_operands({loop, row_of(id).derivative_cost, lane, lane, id, true}, saved.shape(), std::array{g, saved});
   }
 };
 

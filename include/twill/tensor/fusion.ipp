@@ -44,9 +44,11 @@ class Schedule {
     bool awaits_pass;
   };
 
+  /// A reshaped value is computed in its operand's shape, whose rows a pass may need.
   static bool needs_pass(const Pending& node) {
-    const bool is_view =
-        node.recipe == Recipe::copy && !is_pending(node.operands[0]) && node.operands[0].dtype() == node.dtype;
+    const Tensor& operand = node.operands[0];
+    const bool is_view = node.recipe == Recipe::copy && operand.dtype() == node.dtype &&
+                         (!is_pending(operand) || operand.size() == node.size);
     return !is_view && node.domain().count() > FusionState::usual_eager_size;
   }
 

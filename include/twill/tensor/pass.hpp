@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "twill/tensor/pending.hpp"
 #include "twill/tensor/reader.hpp"
@@ -22,14 +23,21 @@ enum class Action : std::uint8_t {
   reduce,       ///< `reduce` of the operand into the partial results at `out`.
 };
 
+using StepIndex = std::uint32_t;
+
 struct Step {
   Action action;
   DType dtype;
-  bool is_per_row;  // Its result has an element for each row of the tile, rather than for each position.
-  bool works_in_place = false;
+  bool is_per_row;         // Its result has an element for each row of the tile, rather than for each position.
+  bool is_scalar = false;  // Its result is one element for all of each tile.
+  bool is_spaced = false;  // A `read` of rows that lie apart.
+  bool has_gaps = false;   // It leaves them so, since only chains use it.
+  bool is_cheap = false;   // This and the next two describe a `map`.
+  bool is_derivative = false;
+  kernels::ops::Id id{};
   std::uint8_t arity = 0;
-  std::array<std::uint32_t, 3> operands{};  // Earlier steps.
-  std::uint32_t buffer = 0;                 // Where its result goes, unless that is stored.
+  std::array<StepIndex, 3> operands{};  // Earlier steps.
+  std::uint32_t buffer = 0;             // Where its result goes, unless that is stored.
   std::byte* out = nullptr;
   Index period = 0;
   union {
@@ -43,6 +51,8 @@ struct Step {
   };
 
   Step(Action action, DType dtype, bool is_per_row) : action(action), dtype(dtype), is_per_row(is_per_row) {}
+
+  std::span<const StepIndex> inputs() const { return std::span(operands).first(arity); }
 };
 
 struct Pass {

@@ -1,57 +1,40 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 
 #include "twill/support/thread_pool.hpp"
 #include "twill/tensor/pass.hpp"
+#include "twill/tensor/stages.hpp"
 
 namespace twill::detail {
-
-/// Gives each step the latest freed buffer, which is an operand's only if it works in place. Gives how many there are.
-inline std::uint32_t assign_buffers(std::span<Step> steps) {
-  PoolVector<std::size_t> last_use(steps.size());
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    last_use[index] = index;
-    for (std::size_t at = 0; at < steps[index].arity; ++at) last_use[steps[index].operands[at]] = index;
-  }
-  PoolVector<std::uint32_t> spare;
-  std::uint32_t count = 0;
-  for (std::size_t index = 0; index < steps.size(); ++index) {
-    const auto free_if_done = [&](std::size_t used) {
-      if (last_use[used] != index) return;
-      spare.push_back(steps[used].buffer);
-      last_use[used] = steps.size();
-    };
-    const auto free_operands = [&] {
-      for (std::size_t at = 0; at < steps[index].arity; ++at) free_if_done(steps[index].operands[at]);
-    };
-    if (steps[index].works_in_place) free_operands();
-    if (spare.empty()) spare.push_back(count++);
-    steps[index].buffer = spare.back();
-    spare.pop_back();
-    free_operands();
-    free_if_done(index);
-  }
-  return count;
-}
 
 /// One task's buffers, and what each step gave for the current tile.
 class TileRunner {
  public:
-  TileRunner(const Pass& pass, std::uint32_t buffer_count)
+  TileRunner(const Pass& pass, const Staging& staging)
       : pass_(pass),
+        stages_(staging.stages),
         stride_(buffer_bytes(pass.tiling.tile_size())),
-        bytes_(buffer_count * stride_ + pass.steps.size() * sizeof(Piece) + memory::largest_pooled),
+        bytes_(staging.buffer_count * stride_ + pass.steps.size() * sizeof(Piece) + memory::largest_pooled),
         buffers_(static_cast<std::byte*>(memory::allocate(bytes_))),
-        pieces_(reinterpret_cast<Piece*>(buffers_ + buffer_count * stride_)) {}
+        pieces_(reinterpret_cast<Piece*>(buffers_ + staging.buffer_count * stride_)) {
+    // No stage computes a constant.
+    std::ranges::transform(pass.steps, pieces_, [](const Step& step) { return Piece{&step.element, true}; });
+  }
   TileRunner(const TileRunner&) = delete;
   ~TileRunner() { memory::release(buffers_, bytes_); }
 
   void run(Index at, Index count) {
     const Index columns = pass_.tiling.columns(), first_row = at / columns, rows = count / columns;
-    Piece* piece = pieces_;
-    for (const Step& step : pass_.steps) {
-      *piece++ = step.is_per_row ? run_step(step, first_row, rows) : run_step(step, at, count);
+    for (const Stage& stage : stages_) {
+      const Step& step = pass_.steps[stage.ports.back()];
+      const Index first = step.is_per_row ? first_row : at, length = step.is_per_row ? rows : count;
+      if (stage.chain != nullptr) {
+        run_chain(stage, first, length, rows);
+      } else {
+        pieces_[stage.ports.back()] = run_step(step, first, length);
+      }
     }
   }
 
@@ -59,8 +42,29 @@ class TileRunner {
   /// Buffers start on cache lines, and not a whole number of pages apart, where loads would wait for unrelated stores.
   static std::size_t buffer_bytes(Index tile) { return kernels::round_up(tile * 8, 4096) + 5 * 64; }
 
+  std::byte* buffer_of(const Step& step) const { return buffers_ + step.buffer * stride_; }
+
+  void run_chain(const Stage& stage, Index at, Index count, Index rows) {
+    std::array<std::intptr_t, Stage::most_ports> ports;
+    std::intptr_t* port = ports.data();
+    for (const StepIndex index : stage.reads()) {
+      const Step& step = pass_.steps[index];
+      const Piece& piece = pieces_[index];
+      const Index length = step.is_per_row ? rows : count;
+      *port++ = std::bit_cast<std::intptr_t>(step.is_scalar ? piece.data
+                                                            : expanded(piece, step.dtype, length, buffer_of(step)));
+      if (step.is_spaced) *port++ = piece.gap;
+    }
+    for (const StepIndex index : stage.writes()) {
+      const Step& step = pass_.steps[index];
+      pieces_[index] = {step.out != nullptr ? step.out + at * width(step.dtype) : buffer_of(step), false};
+      *port++ = std::bit_cast<std::intptr_t>(pieces_[index].data);
+    }
+    stage.goes_by_rows ? stage.chain(ports.data(), rows, pass_.tiling.columns()) : stage.chain(ports.data(), 1, count);
+  }
+
   TWILL_INLINE Piece run_step(const Step& step, Index at, Index count) const {
-    std::byte* buffer = buffers_ + step.buffer * stride_;
+    std::byte* buffer = buffer_of(step);
     if (step.out == nullptr) return compute(step, at, count, buffer);
     if (step.action == Action::reduce) return accumulate(step, at, count, buffer);
     std::byte* out = step.out + at * width(step.dtype);
@@ -74,13 +78,18 @@ class TileRunner {
       return map(step, count, out);
     switch (step.action) {
       case Action::constant: return {&step.element, true};
-      case Action::read: return pass_.readers[step.reader].read(at, count, out);
+      case Action::read: return read(step, at, count, out);
       case Action::cycle: return {step.table + at % step.period * width(step.dtype), false};
       case Action::count: step.count(out, at, count); return {out, false};
       case Action::convert: return convert(step, count, out);
       case Action::reduce_rows: return reduce_rows(step, count, out);
       default: return spread_rows(step, count, out);
     }
+  }
+
+  TWILL_INLINE Piece read(const Step& step, Index at, Index count, std::byte* out) const {
+    const Reader& reader = pass_.readers[step.reader];
+    return step.has_gaps ? reader.read_rows(at, count, out) : reader.read(at, count, out);
   }
 
   /// A step with fewer than three operands repeats its last.
@@ -132,6 +141,7 @@ class TileRunner {
   }
 
   const Pass& pass_;
+  std::span<const Stage> stages_;
   std::size_t stride_;
   std::size_t bytes_;
   std::byte* buffers_;
@@ -141,11 +151,11 @@ class TileRunner {
 TWILL_DECL void run_pass(Pass& pass, Index size) {
   // Threads share about this many additions in the time that it takes to wake them and gather their results.
   constexpr Index least_shared_work = 60'000;
-  const std::uint32_t buffer_count = assign_buffers(pass.steps);
+  const Staging staging(pass);
   const Index tasks = pass.tiling.task_count();
   const Index grain = size * pass.cost < least_shared_work ? tasks : kernels::divide_up(tasks, 16 * thread_count());
   parallel_chunks(tasks, grain, [&](Index first, Index end) {
-    TileRunner runner(pass, buffer_count);
+    TileRunner runner(pass, staging);
     for (Index task = first; task < end; ++task) {
       pass.tiling.for_each_tile(task, [&](Index at, Index count) { runner.run(at, count); });
     }

@@ -28,6 +28,8 @@ struct Mapping {
   int cost;
   DType lane;
   DType dtype;
+  kernels::ops::Id id;
+  bool is_derivative = false;
 };
 
 enum class Recipe : std::uint8_t {

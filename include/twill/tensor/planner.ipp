@@ -17,22 +17,36 @@ inline int own_cost(const Pending& node) {
   return width(node.dtype) < width(node.operands[0].dtype()) ? write_cost : 1;
 }
 
-TWILL_DECL Planner::Planner(const Shape& shape, const kernels::Runs& runs, Tensors& blockers)
-    : size_(runs.elements()), rows_(size_ / shape.back()), pass_{Tiling(runs, shape.back())}, blockers_(blockers) {
-  pass_.steps.reserve(16);
+/// Whether a step gives only 0 and 1, which no conversion changes.
+inline bool gives_flags(const Step& step) {
+  using namespace kernels::ops;
+  constexpr std::array comparisons = {id<Greater>, id<Less>, id<GreaterEqual>, id<LessEqual>, id<Equal>};
+  return step.action == Action::map && std::ranges::count(comparisons, step.id) > 0;
 }
 
-TWILL_DECL auto Planner::emit(Step step, std::initializer_list<StepIndex> operands, int cost) -> StepIndex {
+TWILL_DECL Planner::Planner(const Shape& shape, const kernels::Runs& runs, Tensors& blockers)
+    : size_(runs.elements()), rows_(size_ / shape.back()), pass_{Tiling(runs, shape.back())}, blockers_(blockers) {
+  pass_.steps.reserve(32);
+  visits_.reserve(16);
+}
+
+TWILL_DECL StepIndex Planner::emit(Step step, std::initializer_list<StepIndex> operands, int cost) {
   step.arity = static_cast<std::uint8_t>(operands.size());
   std::copy(operands.begin(), operands.end(), step.operands.begin());
+  const auto is_scalar = [&](StepIndex operand) { return pass_.steps[operand].is_scalar; };
+  if (step.action == Action::map || step.action == Action::convert || step.action == Action::spread_rows)
+    step.is_scalar = std::ranges::all_of(operands, is_scalar);
   pass_.steps.push_back(step);
   pass_.cost += step.is_per_row ? 0 : cost;
   return static_cast<StepIndex>(pass_.steps.size() - 1);
 }
 
-TWILL_DECL auto Planner::converted(StepIndex from, DType dtype) -> StepIndex {
+TWILL_DECL StepIndex Planner::converted(StepIndex from, DType dtype) {
   const Step source = pass_.steps[from];
   if (source.dtype == dtype) return from;
+  if (source.action == Action::convert && gives_flags(pass_.steps[source.operands[0]])) {
+    return converted(source.operands[0], dtype);
+  }
   const DType stop = conversion_stop(source.dtype, dtype);
   const auto earlier = std::find_if(pass_.steps.begin() + from, pass_.steps.end(), [&](const Step& step) {
     return step.action == Action::convert && step.operands[0] == from && step.dtype == stop;
@@ -53,12 +67,20 @@ TWILL_DECL bool Planner::is_one_per_row(const Pending& node, const Shape& shape)
          node.shape.back() == 1 && fuses(node, true);
 }
 
+/// Whether an operand is broadcast along the rows, and tiles hold those whole.
+TWILL_DECL bool Planner::is_column(const Tensor& operand, const Shape& shape) const {
+  const Index columns = pass_.tiling.columns();
+  return pass_.tiling.has_whole_rows() && columns > 1 && shape.back() == columns && operand.rank() > 0 &&
+         operand.shape().back() == 1 && operand.size() < shape.count();
+}
+
 /// The step that gives an operand in `dtype`, broadcast to `shape`.
-TWILL_DECL auto Planner::operand_step(const Tensor& operand, const Shape& shape, DType dtype, bool is_per_row)
-    -> StepIndex {
+TWILL_DECL StepIndex Planner::operand_step(const Tensor& operand, const Shape& shape, DType dtype, bool is_per_row) {
   if (!is_pending(operand)) {
     if (is_repeated(operand)) return constant_step(operand, dtype, is_per_row);
-    return converted(leaf_step(operand, shape, is_per_row), dtype);
+    if (is_per_row || !is_column(operand, shape)) return converted(leaf_step(operand, shape, is_per_row), dtype);
+    const StepIndex column = leaf_step(operand, shape.with(shape.size() - 1, 1), true);
+    return emit(Step(Action::spread_rows, dtype, false), {converted(column, dtype)});
   }
   Pending& node = pending_of(operand);
   const bool is_inline = fuses(node, is_per_row);
@@ -73,22 +95,23 @@ TWILL_DECL auto Planner::operand_step(const Tensor& operand, const Shape& shape,
   return is_inline ? step : emit(Step(Action::spread_rows, dtype, false), {step});
 }
 
-TWILL_DECL auto Planner::constant_step(const Tensor& leaf, DType dtype, bool is_per_row) -> StepIndex {
+TWILL_DECL StepIndex Planner::constant_step(const Tensor& leaf, DType dtype, bool is_per_row) {
   Step step(Action::constant, dtype, is_per_row);
+  step.is_scalar = true;
   copy_element(&step.element, first_element(copy_as(leaf, leaf.shape(), dtype)), width(dtype));
   return emit(step, {}, 0);
 }
 
-TWILL_DECL auto Planner::leaf_step(const Tensor& leaf, const Shape& shape, bool is_per_row) -> StepIndex {
+TWILL_DECL StepIndex Planner::leaf_step(const Tensor& leaf, const Shape& shape, bool is_per_row) {
   for (const Leaf& earlier : leaves_) {
-    if (earlier.tensor.node() == leaf.node() && *earlier.shape == shape) return earlier.step;
+    if (earlier.tensor.node() == leaf.node() && earlier.shape == shape) return earlier.step;
   }
   const StepIndex step = read_step(leaf, shape, is_per_row);
-  leaves_.push_back({leaf, &shape, step});
+  leaves_.push_back({leaf, shape, step});
   return step;
 }
 
-TWILL_DECL auto Planner::read_step(const Tensor& leaf, const Shape& shape, bool is_per_row) -> StepIndex {
+TWILL_DECL StepIndex Planner::read_step(const Tensor& leaf, const Shape& shape, bool is_per_row) {
   // A transposing copy goes block by block, which a row of a tile cannot.
   if (spacing_of(leaf) == Spacing::strided && Reader(leaf, leaf.shape()).is_scattered()) leaf.bytes();
   Reader reader(leaf, shape);
@@ -101,26 +124,31 @@ TWILL_DECL auto Planner::read_step(const Tensor& leaf, const Shape& shape, bool 
     step.table = table;
     step.period = period;
   } else {
+    step.is_scalar = !pass_.tiling.has_whole_rows() && reader.is_repeated_along(pass_.tiling.columns());
+    step.is_spaced = step.has_gaps =
+        !is_per_row && pass_.tiling.has_long_rows() && reader.has_spaced_rows(pass_.tiling.columns());
     step.reader = pass_.readers.size();
     pass_.readers.push_back(std::move(reader));
   }
   return emit(step, {}, 2);
 }
 
-TWILL_DECL auto Planner::map_step(const Pending& node, bool is_per_row) -> StepIndex {
+TWILL_DECL StepIndex Planner::map_step(const Pending& node, bool is_per_row) {
   std::array<StepIndex, 3> in{};
   for (std::size_t at = 0; at < in.size(); ++at) {
     in[at] = at < node.arity ? operand_step(node.operands[at], node.shape, node.mapping.lane, is_per_row) : in[at - 1];
   }
   Step step(Action::map, node.mapping.lane, is_per_row);
   step.map = node.mapping.loop;
-  step.works_in_place = kernels::works_in_place(node.mapping.cost);
+  step.is_cheap = kernels::is_cheap(node.mapping.cost);
+  step.is_derivative = node.mapping.is_derivative;
+  step.id = node.mapping.id;
   const StepIndex index = emit(step, {in[0], in[1], in[2]}, node.mapping.cost);
   pass_.steps[index].arity = node.arity;
   return converted(index, node.dtype);
 }
 
-TWILL_DECL auto Planner::node_step(const Pending& node, bool is_per_row) -> StepIndex {
+TWILL_DECL StepIndex Planner::node_step(const Pending& node, bool is_per_row) {
   if (node.recipe == Recipe::map) return map_step(node, is_per_row);
   if (node.recipe == Recipe::copy) return operand_step(node.operands[0], node.shape, node.dtype, is_per_row);
   if (node.recipe == Recipe::count) {

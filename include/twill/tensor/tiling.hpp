@@ -31,6 +31,9 @@ class Tiling {
   /// Whether each tile is made of whole rows, so that a row can be reduced and used again within it.
   bool has_whole_rows() const { return columns_ <= longest_row; }
 
+  /// Whether those rows also fill the lanes of a loop that takes one at a time.
+  bool has_long_rows() const { return has_whole_rows() && columns_ >= 8; }
+
   Index columns() const { return columns_; }
   Index tile_size() const { return tile_; }
   Index task_count() const { return kernels::divide_up(runs_.outer, slabs_per_task_) * blocks_ * bands_; }
@@ -66,7 +69,7 @@ class Tiling {
   }
 
  private:
-  static constexpr Index usual_tile = 512;
+  static constexpr Index usual_tile = 1024;
   static constexpr Index longest_row = 2048;
   static constexpr Index usual_task = 4096;
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdlib>
 #include <string_view>
 
 #include "twill/vm/machine.hpp"
@@ -20,8 +19,7 @@ namespace twill {
 
 TWILL_DECL std::unique_ptr<NativeTier> make_native_tier([[maybe_unused]] Machine& machine) {
 #ifdef TWILL_NATIVE
-  const char* variable = std::getenv("TWILL_JIT");
-  const std::string_view setting = variable != nullptr ? variable : "";
+  const std::string_view setting = jit::setting();
   if (setting != "0" && !machine.host.step_budget && !machine.host.traps_nan) {
     jit::Thresholds thresholds = setting.starts_with("always") ? jit::eager_thresholds : jit::usual_thresholds;
     thresholds.for_stretches.explains = setting.ends_with("explain");

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "twill/vm/jit/code_space.hpp"
+#include "twill/kernels/native/code_space.hpp"
 #include "twill/vm/jit/homes.hpp"
 #include "twill/vm/jit/runtime.hpp"
 

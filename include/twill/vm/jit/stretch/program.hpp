@@ -16,6 +16,7 @@
 #include <variant>
 #include <vector>
 
+#include "twill/kernels/native/symbols.hpp"
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/tensor/operation.hpp"
@@ -43,26 +44,6 @@ struct Row {
 
   Element first;
   std::uint32_t size = 1;
-};
-
-/// What one vector instruction does. A comparison gives a mask. `bit_clear` takes one first, and `select` last.
-enum class Primitive : std::uint8_t {
-  add,
-  subtract,
-  multiply,
-  divide,
-  equal,
-  unequal,
-  less,
-  less_equal,
-  bit_and,
-  bit_or,
-  bit_clear,
-  sqrt,
-  floor,
-  ceil,
-  trunc,
-  select,
 };
 
 struct Step {

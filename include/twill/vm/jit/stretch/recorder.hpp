@@ -12,7 +12,7 @@
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/recording.hpp"
-#include "twill/vm/jit/stretch/symbols.hpp"
+#include "twill/vm/jit/stretch/forms.hpp"
 
 namespace twill::jit {
 
@@ -202,7 +202,7 @@ class Recorder final : public twill::detail::RecordingLevel {
 
   ElementList record(outline::Nonzero /*kind*/, const Use& use) {
     const Symbol flags = ops::Where::value(Symbol(program_, operand_for(use, 0)), Symbol(1), Symbol(0));
-    return listed(flags.row_in(program_), use.size());
+    return listed(flags.result_in(program_), use.size());
   }
 
   Row call_on_numbers(ops::Id id, PoolVector<Row> operands) {

@@ -6,7 +6,7 @@
 #include <deque>
 #include <map>
 
-#include "twill/vm/jit/code_space.hpp"
+#include "twill/kernels/native/instructions.hpp"
 #include "twill/vm/jit/stretch/schedule.hpp"
 
 namespace twill::jit {
@@ -45,35 +45,6 @@ class RoutineWriter {
   }
 
  private:
-  /// `scalar` is a form that reads just one element from memory, if there is such a form.
-  struct Encoding {
-    asmjit::InstId packed;
-    asmjit::InstId scalar = x86::Inst::kIdNone;
-    std::optional<int> mode = {};
-  };
-
-  static Encoding encoding_of(Primitive primitive) {
-    using namespace x86::Inst;
-    switch (primitive) {
-      case Primitive::add: return {kIdVaddpd, kIdVaddsd};
-      case Primitive::subtract: return {kIdVsubpd, kIdVsubsd};
-      case Primitive::multiply: return {kIdVmulpd, kIdVmulsd};
-      case Primitive::divide: return {kIdVdivpd, kIdVdivsd};
-      case Primitive::equal: return {kIdVcmppd, kIdVcmpsd, 0};
-      case Primitive::less: return {kIdVcmppd, kIdVcmpsd, 1};
-      case Primitive::less_equal: return {kIdVcmppd, kIdVcmpsd, 2};
-      case Primitive::unequal: return {kIdVcmppd, kIdVcmpsd, 4};
-      case Primitive::bit_and: return {kIdVandpd};
-      case Primitive::bit_or: return {kIdVorpd};
-      case Primitive::bit_clear: return {kIdVandnpd};
-      case Primitive::sqrt: return {kIdVsqrtpd};
-      case Primitive::floor: return {kIdVroundpd, kIdNone, round_down};
-      case Primitive::ceil: return {kIdVroundpd, kIdNone, round_up};
-      case Primitive::trunc: return {kIdVroundpd, kIdNone, round_to_zero};
-      default: return {kIdVblendvpd};
-    }
-  }
-
   void write_return(std::int64_t result) {
     a.mov(x86::rax, result);
     a.vzeroupper();
@@ -118,7 +89,7 @@ class RoutineWriter {
   void write_primitive(StepId id) {
     const Step& step = steps_[id];
     const Encoding encoding = encoding_of(std::get<Primitive>(step.action));
-    const bool is_scalar_form = step.size == 1 && encoding.scalar != x86::Inst::kIdNone;
+    const bool is_scalar_form = step.size == 1 && encoding.one_double != x86::Inst::kIdNone;
     const x86::Vec out = vector(schedule_.register_of(id), step);
     std::array<asmjit::Operand, 4> operands{out};
     std::uint32_t count = 1;
@@ -126,7 +97,7 @@ class RoutineWriter {
       operands[count++] = operand(id, index, index == 1 && (step.size > 1 || is_scalar_form));
     }
     if (encoding.mode) operands[count++] = asmjit::Imm(*encoding.mode);
-    a.emitOpArray(is_scalar_form ? encoding.scalar : encoding.packed, operands.data(), count);
+    a.emitOpArray(is_scalar_form ? encoding.one_double : encoding.doubles, operands.data(), count);
     if (!schedule_.is_in_memory(id)) return;
     a.emit(step.size > 1 ? x86::Inst::kIdVmovupd : x86::Inst::kIdVmovsd, current({{id}, step.size}), out);
   }

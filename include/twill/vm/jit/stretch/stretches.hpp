@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <memory>
 
+#include "twill/kernels/native/code_space.hpp"
 #include "twill/tensor/level.hpp"
 #include "twill/value/tensor_value.hpp"
-#include "twill/vm/jit/code_space.hpp"
 #include "twill/vm/jit/graph.hpp"
 #include "twill/vm/jit/stretch/stretch.hpp"
 

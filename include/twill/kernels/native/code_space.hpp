@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 
 #include <cstddef>
+#include <cstdlib>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "twill/support/error.hpp"
@@ -20,6 +22,12 @@ inline const asmjit::CpuFeatures::X86& processor() { return asmjit::CpuInfo::hos
 inline constexpr int round_down = 9;
 inline constexpr int round_up = 10;
 inline constexpr int round_to_zero = 11;
+
+/// TWILL_JIT, which is "0" to forbid native code.
+inline std::string_view setting() {
+  const char* variable = std::getenv("TWILL_JIT");
+  return variable != nullptr ? variable : "";
+}
 
 /// An assembler for this processor, which throws where asmjit would return a code.
 class Assembly : private asmjit::ErrorHandler {

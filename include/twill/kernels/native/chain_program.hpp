@@ -1,0 +1,109 @@
+// A chain as a straight list of vector instructions, each of which is computed once.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "twill/kernels/chain.hpp"
+#include "twill/kernels/native/symbols.hpp"
+
+namespace twill::jit {
+
+class ChainProgram {
+ public:
+  enum class Kind : std::uint8_t { literal, load, store, primitive };
+
+  /// How often a value changes.
+  enum class Pace : std::uint8_t { never, per_row, per_element };
+
+  struct Instruction {
+    bool operator==(const Instruction&) const = default;
+
+    Kind kind;
+    Pace pace;
+    std::uint64_t detail;                 // A literal's bits, a port, or a primitive.
+    std::vector<std::size_t> operands{};  // Earlier instructions.
+  };
+
+  explicit ChainProgram(std::span<const kernels::Link> links) {
+    std::uint64_t next_output = 0;
+    for (const Link& link : links) next_output += is_input(link) + (link.kind == Link::Kind::spaced);
+    std::vector<Symbol> symbols;
+    for (const Link& link : links) {
+      symbols.push_back(is_input(link) ? load(link) : follow(link, symbols));
+      if (link.is_output) add({Kind::store, Pace::per_element, next_output++, {symbols.back().result_in(*this)}});
+    }
+  }
+
+  /// The ports of the inputs that have gaps.
+  std::span<const std::uint64_t> spaced_ports() const { return spaced_ports_; }
+  std::span<const Instruction> instructions() const { return instructions_; }
+
+  std::size_t constant(double number) {
+    return add({Kind::literal, Pace::never, std::bit_cast<std::uint64_t>(number)});
+  }
+  static std::optional<double> value_of(std::size_t /*instruction*/) { return std::nullopt; }
+
+  std::size_t primitive(Primitive which, std::vector<std::size_t> operands) {
+    Pace pace = Pace::never;
+    for (const std::size_t operand : operands) pace = std::max(pace, instructions_[operand].pace);
+    return add({Kind::primitive, pace, static_cast<std::uint64_t>(which), std::move(operands)});
+  }
+
+ private:
+  using Link = kernels::Link;
+  using Symbol = SymbolOf<ChainProgram, std::size_t>;
+  using Rule = Symbol (*)(const std::array<Symbol, 3>& operands);
+
+  template <class Op>
+  static constexpr Rule rule_of() {
+    if constexpr (!kernels::is_cheap(Op::cost)) {
+      return nullptr;
+    } else {
+      return [](const std::array<Symbol, 3>& x) {
+        if constexpr (Op::arity == 1) return Op::value(x[0]);
+        if constexpr (Op::arity == 2) return Op::value(x[0], x[1]);
+        if constexpr (Op::arity == 3) return Op::value(x[0], x[1], x[2]);
+      };
+    }
+  }
+
+  static bool is_input(const Link& link) { return link.kind <= Link::Kind::scalar; }
+
+  Symbol load(const Link& link) {
+    const std::uint64_t port = input_ports_;
+    input_ports_ += link.kind == Link::Kind::spaced ? 2 : 1;
+    if (link.kind == Link::Kind::spaced) spaced_ports_.push_back(port);
+    const Pace pace = link.kind == Link::Kind::scalar    ? Pace::never
+                      : link.kind == Link::Kind::per_row ? Pace::per_row
+                                                         : Pace::per_element;
+    return {*this, add({Kind::load, pace, port})};
+  }
+
+  static Symbol follow(const Link& link, const std::vector<Symbol>& earlier) {
+    static constexpr auto values = kernels::ops::tabulate([]<class Op>(Op) { return rule_of<Op>(); });
+    static constexpr auto derivatives = kernels::ops::tabulate([]<class Op>(Op) -> Rule {
+      if constexpr (kernels::has_derivative_loop<Op>) return rule_of<kernels::DerivativeOf<Op>>();
+      return nullptr;
+    });
+    const auto& rules = link.kind == Link::Kind::value ? values : derivatives;
+    const auto [a, b, c] = link.operands;
+    return rules[static_cast<std::size_t>(link.id)]({earlier[a], earlier[b], earlier[c]});
+  }
+
+  std::size_t add(Instruction instruction) {
+    const auto at = static_cast<std::size_t>(std::ranges::find(instructions_, instruction) - instructions_.begin());
+    if (at == instructions_.size()) instructions_.push_back(std::move(instruction));
+    return at;
+  }
+
+  std::vector<Instruction> instructions_;
+  std::vector<std::uint64_t> spaced_ports_;
+  std::uint64_t input_ports_ = 0;
+};
+
+}  // namespace twill::jit

@@ -1,0 +1,1 @@
+#include "twill/kernels/chain.ipp"
