@@ -51,6 +51,51 @@ TEST_CASE("whole powers of whole numbers are exact") {
   CHECK(pow(10.0, arange(9)) == Tensor({9}, {1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}));
 }
 
+TEST_CASE("the logarithms of a base's powers are whole") {
+  const DType dtype = GENERATE(DType::f32, DType::f64);
+  const Tensor exponents = arange(dtype == DType::f32 ? 11 : 23);
+  CHECK(ops::of<ops::Log10>(pow(10.0, exponents).to(dtype)) == exponents);
+  CHECK(ops::of<ops::Log2>(pow(2.0, 5.0 * exponents - 40.0).to(dtype)) == 5.0 * exponents - 40.0);
+}
+
+TEST_CASE("a part of a view is that part of its elements, and reading it gathers no others") {
+  const Tensor cube = reshape(arange(120), {4, 5, 6});
+  const auto view = [&] { return flip(transpose(cube, {2, 0, 1}), 1); };
+  const Tensor dense = view() + 0.0;
+  const Window whole = Window::whole(dense.shape());
+  for (const Window& window :
+       {Window(whole).pick(1, 2), Window(whole).narrow(0, 5, 3, -2).narrow(2, 1, 3), Window{{4}, {26}, 1},
+        Window{{9}, {1}, 3}, Window{{3, 2}, {7, -4}, 44}, Window{{}, {}, 77}}) {
+    CHECK(read_window(view(), window) == read_window(dense, window));
+  }
+
+  const Tensor turned = transpose(cube);
+  pick(turned, 0, 1);
+  CHECK(turned.strided<double>().data == cube.data<double>());
+}
+
+TEST_CASE("the position of an extreme is the earliest, and the first NaN's if there is one") {
+  const Index length = GENERATE(3, 37, 4096, 20'000);
+  const Index first = std::array<Index, 3>{0, length / 2, length - 2}[GENERATE(0, 1, 2)];
+  std::vector<double> elements(2 * length, 1.0);
+  elements[first] = elements[length - 1] = elements[length] = 2;
+  elements[length + first + 1] = elements.back() = NAN;
+  const Tensor rows({2, length}, elements), expected({2}, {double(first), double(first + 1)});
+  CHECK(argmax(rows) == expected);
+  CHECK(argmin(-rows.to(DType::f32)) == expected);
+  CHECK(argmax(transpose(rows), 0) == expected);
+}
+
+TEST_CASE("any and all agree with counting, along any axes") {
+  std::mt19937_64 random(1);
+  const Tensor flags = greater(random_tensor(random, {3, 4, 37}), GENERATE(-0.99, 0.0, 0.99));
+  const Axes axes = GENERATE(Axes{0}, Axes{1}, Axes{2}, Axes{0, 2}, Axes{0, 1, 2}, Axes{});
+  const Keep keep = GENERATE(Keep::no, Keep::yes);
+  CHECK(any(flags, axes, keep) == greater(sum(flags, axes, keep), 0.0));
+  CHECK(all(flags, axes, keep) == prod(flags, axes, keep));
+  CHECK(all(zeros({2, 0}), {1}) == ones({2}));
+}
+
 TEST_CASE("faults name the operation and the values") {
   CHECK_THROWS_WITH(zeros({2}) + zeros({3}), "+: shapes [2] and [3] do not broadcast");
   CHECK_THROWS_WITH(sum(zeros({2}), {1}), "sum: axis 1 is out of range for shape [2]");

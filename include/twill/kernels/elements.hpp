@@ -18,13 +18,12 @@ inline constexpr std::size_t dtype_count = 7;
 
 namespace detail {
 
-/// A double as a float, with the last bit set if any were lost. Rounding that again gives what rounding once would.
+/// A double cut to 16 significant bits, with the last set if any were lost. Rounding that to a 16-bit float gives what
+/// rounding once would.
 inline float round_to_odd(double value) {
-  const auto nearest = static_cast<float>(value);
-  const auto bits = std::bit_cast<std::uint32_t>(nearest);
-  const double excess = std::abs(static_cast<double>(nearest)) - std::abs(value);
-  const auto side = static_cast<std::int32_t>(excess > 0 ? 1.0 : excess < 0 ? -1.0 : 0.0);
-  return std::bit_cast<float>((bits - (side > 0)) | (side & 1));
+  constexpr std::uint64_t lost = (std::uint64_t{1} << 37) - 1;
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  return static_cast<float>(std::bit_cast<double>((bits | ((bits & lost) + lost)) & ~lost));
 }
 
 }  // namespace detail
@@ -101,6 +100,9 @@ To convert_element(From value) {
     return To::nearest(value);
   } else if constexpr (std::is_class_v<To>) {
     return To::nearest(detail::round_to_odd(value));
+  } else if constexpr (std::is_same_v<To, std::int32_t> && std::is_same_v<From, float>) {
+    const float real = value == value ? value : 0, above_least = real > -0x1p31F ? real : -0x1p31F;
+    return above_least < 0x1p31F ? static_cast<To>(above_least) : std::numeric_limits<To>::max();
   } else {
     const double real = value == value ? value : 0;
     return static_cast<To>(std::clamp<double>(real, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()));

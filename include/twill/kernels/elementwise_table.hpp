@@ -300,15 +300,15 @@ TWILL_ENTRY(Log1p) : Elementary {
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x)); }
 };
 
-TWILL_ENTRY(Log2) : FromLibrary {
+TWILL_ENTRY(Log2) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "log2";
-  static double value(double x) { return std::log2(x); }
+  TWILL_GENERIC value(T x) { return Math<T>::log2(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log2e) / x); }
 };
 
-TWILL_ENTRY(Log10) : FromLibrary {
+TWILL_ENTRY(Log10) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "log10";
-  static double value(double x) { return std::log10(x); }
+  TWILL_GENERIC value(T x) { return Math<T>::log10(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(std::numbers::log10e) / x); }
 };
 
@@ -369,9 +369,9 @@ TWILL_ENTRY(Cos) : Elementary {
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -of<Sin>(x)); }
 };
 
-TWILL_ENTRY(Tan) : FromLibrary {
+TWILL_ENTRY(Tan) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "tan";
-  static double value(double x) { return std::tan(x); }
+  TWILL_GENERIC value(T x) { return Math<T>::tan(x); }
   TWILL_GENERIC derivative(First, T g, Unused, T y) { return scaled(g, T(1) + y * y); }
 };
 
@@ -398,9 +398,9 @@ TWILL_ENTRY(Atan) : Entry<1, 25, Result::real> {
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, T(1) / (T(1) + x * x)); }
 };
 
-TWILL_ENTRY(Atan2) : Entry<2, 100, Result::real> {
+TWILL_ENTRY(Atan2) : Entry<2, 40, Result::real> {
   static constexpr std::string_view name = "atan2";
-  static double value(double a, double b) { return std::atan2(a, b); }
+  TWILL_GENERIC value(T a, T b) { return Math<T>::atan2(a, b); }
   TWILL_GENERIC derivative(First, T g, T a, T b, Unused) { return scaled(g, b / (a * a + b * b)); }
   TWILL_GENERIC derivative(Second, T g, T a, T b, Unused) { return scaled(g, -a / (a * a + b * b)); }
 };
@@ -416,13 +416,14 @@ TWILL_ENTRY(Erf) : Entry<1, 25, Result::real> {
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, erf_slope(x)); }
 };
 
-TWILL_ENTRY(Erfc) : FromLibrary {
+TWILL_ENTRY(Erfc) : Entry<1, 25, Result::real> {
   static constexpr std::string_view name = "erfc";
-  static double value(double x) { return std::erfc(x); }
+  static constexpr int derivative_cost = Elementary::cost;
+  TWILL_GENERIC value(T x) { return Math<T>::erfc(x); }
   TWILL_GENERIC derivative(First, T g, T x, Unused) { return scaled(g, -erf_slope(x)); }
 };
 
-TWILL_ENTRY(Polygamma) : Entry<2, 1000, Result::real> {
+TWILL_ENTRY(Polygamma) : Entry<2, 200, Result::real> {
   static constexpr std::string_view name = "(polygamma)";
   static double value(double order, double x) {
     return order >= 0 && order <= highest_polygamma ? polygamma(static_cast<int>(order), x) : NAN;

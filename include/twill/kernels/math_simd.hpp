@@ -1,4 +1,4 @@
-// The primitives of scalar_math.hpp for batches, with elementary functions that are within 4 ulp.
+// The primitives of scalar_math.hpp for batches, with elementary functions that are within 4 ulp (`tan`, 5).
 //
 // Each function reduces its argument and evaluates a Chebyshev fit. Rare arguments take a branch, on which the other
 // lanes get the same bits as without it, so that no element depends on its neighbours.
@@ -54,6 +54,17 @@ struct Fits<double> {
                                       -0.00012887483134837842, -3.4175718896856294e-05, 1.8596747731144528e-05,
                                       7.499735050763299e-06,   -2.2328516517555215e-06, -1.587633893127344e-06};
   static constexpr double erf_is_one = 6;
+
+  /// `(1 + 2 x) erfc(x) exp(x^2) - 1` in `(x - centre) / (x + centre)`, up to where `erfc` underflows.
+  static constexpr std::array whole_erfc = {
+      0.23299511862555256,    -0.13962111684056264,    0.015379652102606434,   0.06809705425471074,
+      -0.10103906603559304,   0.09373283499772478,     -0.0663303658271374,    0.03716751554600587,
+      -0.01619773389628393,   0.005031969925454691,    -0.0007577743135517262, -0.00019925657847632148,
+      0.00015062573837285406, -2.4398917153665706e-05, -1.12323425606321e-05,  5.707283228489271e-06,
+      3.104608870181641e-07,  -8.190803148450041e-07,  5.829586025103651e-08,  1.018155763923159e-07,
+      -9.229782964906567e-09, -8.827824139476265e-09};
+  static constexpr double erfc_centre = 4;
+  static constexpr double erfc_is_zero = 27.3;
 };
 
 template <>
@@ -71,6 +82,11 @@ struct Fits<float> {
   static constexpr std::array erfc = {0.21080637F,  -0.3717368F,    0.2517122F,    -0.12503017F,
                                       0.039964385F, -0.0039863503F, -0.0031158498F};
   static constexpr float erf_is_one = 4;
+  static constexpr std::array whole_erfc = {0.27697838F,    -0.092763956F,  -0.16603043F, 0.16405506F,
+                                            -0.054214076F,  -0.00806145F,   0.008663137F, 0.0013282917F,
+                                            -0.0012623772F, -0.00042332226F};
+  static constexpr float erfc_centre = 2;
+  static constexpr float erfc_is_zero = 10.1F;
 };
 
 #if defined(__FMA__) || defined(__aarch64__)
@@ -156,6 +172,13 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     return log(sum) + select(is_nan(lost), Batch(0), lost);
   }
 
+  TWILL_INLINE static Batch log2(Batch x) {
+    return scaled_log(x, std::numbers::log2e_v<long double>, Math<double>::log2);
+  }
+  TWILL_INLINE static Batch log10(Batch x) {
+    return scaled_log(x, std::numbers::log10e_v<long double>, Math<double>::log10);
+  }
+
   TWILL_INLINE static Batch sinh(Batch x) {
     const Batch grown = expm1_near(abs(x)), near = Batch(0.5) * (grown + grown / (grown + Batch(1)));
     return mended(copysign(near, x), abs(x) > Batch(saturated), Math<double>::sinh, x);
@@ -194,6 +217,14 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
                   Math<double>::cos, x);
   }
 
+  TWILL_INLINE static Batch tan(Batch x) { return sin(x) / cos(x); }
+
+  TWILL_INLINE static Batch atan2(Batch a, Batch b) {
+    const Batch slope = a / b, angle = atan(slope);
+    const Batch turned = select(b < Batch(0), angle + copysign(Batch(std::numbers::pi_v<T>), a), angle);
+    return mended(turned, is_nan(slope - slope), Math<double>::atan2, a, b);
+  }
+
   TWILL_INLINE static Batch atan(Batch x) {
     return partwise([](auto part) { return xsimd::atan(part); }, x);
   }
@@ -206,11 +237,21 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
 
   TWILL_INLINE static Batch erf(Batch x) {
     const Batch size = select(abs(x) > Batch(Fits::erf_is_one), Batch(Fits::erf_is_one), abs(x)), square = size * size;
-    const Batch near = fused(detail::polynomial(square, square * square, Fits::erf), size, size);
     const Batch ratio = (size - Batch(2.5)) / (size + Batch(2.5));
     const auto [growth, scale] = split_exp(-square);
     const Batch rest = detail::polynomial(ratio, ratio * ratio, Fits::erfc) * fused(growth, scale, scale);
-    return copysign(select(size < Batch(1), near, Batch(1) - rest), x);
+    return copysign(select(size < Batch(1), erf_near(size), Batch(1) - rest), x);
+  }
+
+  TWILL_INLINE static Batch erfc(Batch x) {
+    if constexpr (!detail::has_fused_multiply_add) return detail::each_lane(Math<double>::erfc, x);
+    const Batch size = select(abs(x) > Batch(Fits::erfc_is_zero), Batch(Fits::erfc_is_zero), abs(x));
+    const Batch ratio = (size - Batch(Fits::erfc_centre)) / (size + Batch(Fits::erfc_centre));
+    const Batch square = size * size, lost = fused(size, size, -square);
+    const Batch fit = detail::polynomial(ratio, ratio * ratio, Fits::whole_erfc);
+    const Batch rough = exp(-square) / fused(size, Batch(2), Batch(1));
+    const Batch tail = fused(rough, fit - fused(fit, lost, lost), rough);
+    return select(size < Batch(0.5), Batch(1) - erf_near(x), select(x < Batch(0), Batch(2) - tail, tail));
   }
 
   template <class Op, class... Rest>
@@ -263,6 +304,11 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     return fused(growth, scale, scale - Batch(1));
   }
 
+  TWILL_INLINE static Batch erf_near(Batch x) {
+    const Batch square = x * x;
+    return fused(detail::polynomial(square, square * square, Fits::erf), x, x);
+  }
+
   /// Overflows and underflows in a last multiplication. A result that would be subnormal is 0, which is far quicker.
   static Batch extreme_exp(Batch x) {
     constexpr T least = (1 - bias) * std::numbers::ln2_v<T>, most = (bias + 2) * std::numbers::ln2_v<T>;
@@ -298,6 +344,16 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     const Batch whole = exponent * Batch(Fits::ln2[0]), high = whole + twice;
     const Batch low = (twice - (high - whole)) + fused(exponent, Batch(Fits::ln2[1]), tail), total = high + low;
     return {total, low - (total - high)};
+  }
+
+  /// `factor * log(x)`, with bits to spare before it is rounded, so that the powers of a base give whole numbers.
+  template <class Function>
+  TWILL_INLINE static Batch scaled_log(Batch x, long double factor, Function exact) {
+    if constexpr (!detail::has_fused_multiply_add) return detail::each_lane(exact, x);
+    const auto [high, low] = precise_log(x);
+    const Batch leading(static_cast<T>(factor)), trailing(static_cast<T>(factor - static_cast<T>(factor)));
+    const Batch result = fused(high, leading, fused(low, leading, high * trailing));
+    return mended(result, x < Batch(Limits::min()) || is_nan(x - x), exact, x);
   }
 
   /// `log(x / 2^shift)`.

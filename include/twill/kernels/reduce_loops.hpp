@@ -27,6 +27,9 @@ struct ReduceLoops {
   std::array<ConvertLoop, dtype_count> load;
   std::array<ConvertLoop, dtype_count> store;
 
+  /// The position of the first element that is `wanted` or NaN. There must be one.
+  Index (*find)(const T* in, Index count, T wanted);
+
   /// Writes `first, first + 1, ...`.
   void (*count_from)(void* out, Index first, Index count);
 

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <bit>
+#include <concepts>
+
 #include "twill/kernels/element_types.hpp"
 #include "twill/kernels/elementwise_table.hpp"
 #include "twill/kernels/math_simd.hpp"
@@ -34,16 +37,18 @@ TWILL_INLINE std::array<Batch, width> combine_rows(const T* in, Index count, Ind
   return totals;
 }
 
-template <class Op, class T>
-TWILL_INLINE T combine_elements(T total, const T* in, Index from, Index to, Index stride) {
-  for (; from < to; ++from) total = Op::value(total, in[from * stride]);
-  return total;
+/// Choosing between two numbers takes a branch, which is often mispredicted, and so is done on batches.
+template <class Op, class Batch, class T>
+TWILL_INLINE T combine_elements(T first, const T* in, Index from, Index to, Index stride) {
+  std::conditional_t<std::derived_from<Op, ops::Extreme>, Batch, T> total = first;
+  for (; from < to; ++from) total = Op::value(total, decltype(total)(in[from * stride]));
+  return Batch(total).parts[0].data[0];
 }
 
 template <class Op, class Batch, class T>
 TWILL_INLINE T reduce_run(const T* in, Index length) {
   constexpr Index width = 8, block = width * lanes<Batch>;
-  if (length < lanes<Batch>) return combine_elements<Op>(in[0], in, 1, length, 1);
+  if (length < lanes<Batch>) return combine_elements<Op, Batch>(in[0], in, 1, length, 1);
   Batch total = Batch::load_unaligned(in);
   Index done = lanes<Batch>;
   if (length >= block) {
@@ -56,7 +61,7 @@ TWILL_INLINE T reduce_run(const T* in, Index length) {
   }
   for (; done + lanes<Batch> <= length; done += lanes<Batch>)
     total = Op::value(total, Batch::load_unaligned(in + done));
-  return combine_elements<Op, T>(combine_lanes<Op>(total), in, done, length, 1);
+  return combine_elements<Op, Batch, T>(combine_lanes<Op>(total), in, done, length, 1);
 }
 
 /// Reduces the columns from `first` on, `width` batches at a time. Gives the first column left over.
@@ -73,13 +78,27 @@ TWILL_INLINE Index reduce_column_batches(T* out, const T* in, Index rows, Index 
 }
 
 template <class Op, class Batch, class T>
-TWILL_INLINE void reduce_columns(T* out, const T* in, Index rows, Index columns, bool resumes) {
+[[gnu::flatten, gnu::noinline]] void reduce_columns(T* out, const T* in, Index rows, Index columns, bool resumes) {
   Index column = reduce_column_batches<Op, Batch, 4>(out, in, rows, columns, 0, resumes);
   for (column = reduce_column_batches<Op, Batch, 1>(out, in, rows, columns, column, resumes); column < columns;
        ++column) {
-    const T total = combine_elements<Op>(in[column], in + column, 1, rows, columns);
+    const T total = combine_elements<Op, Batch>(in[column], in + column, 1, rows, columns);
     out[column] = resumes ? Op::value(out[column], total) : total;
   }
+}
+
+/// Rows that would leave lanes or totals idle are laid side by side in groups, and the groups' totals reduced after.
+template <class Op, class Batch, class T>
+void reduce_rows_together(T* out, const T* in, Index rows, Index columns, bool resumes) {
+  constexpr Index block = 4 * lanes<Batch>;
+  const Index group = block >> std::countr_zero(static_cast<std::uint64_t>(columns | block));
+  if (columns >= block || rows < 4 * group) return reduce_columns<Op, Batch>(out, in, rows, columns, resumes);
+
+  std::array<T, block * block> totals;
+  const Index spare = rows % group;
+  reduce_columns<Op, Batch>(totals.data(), in + spare * columns, rows / group, group * columns, false);
+  reduce_columns<Op, Batch>(totals.data(), in, 1, spare * columns, true);
+  reduce_columns<Op, Batch>(out, totals.data(), group, columns, resumes);
 }
 
 template <class Op, class Batch, class T = typename Batch::value_type>
@@ -89,12 +108,21 @@ template <class Op, class Batch, class T = typename Batch::value_type>
   const auto* in = static_cast<const T*>(from);
   for (Index block = 0; block < outer; ++block, out += inner, in += length * inner) {
     if (inner > 1) {
-      reduce_columns<Op, Batch>(out, in, length, inner, resumes);
+      reduce_rows_together<Op, Batch>(out, in, length, inner, resumes);
     } else {
       const T total = reduce_run<Op, Batch>(in, length);
       *out = resumes ? Op::value(*out, total) : total;
     }
   }
+}
+
+template <class Batch, class T = typename Batch::value_type>
+Index find_loop(const T* in, Index count, T wanted) {
+  const auto holds_it = [&](Batch batch) { return any_lane(batch == Batch(wanted) || unordered(batch)); };
+  Index at = 0;
+  while (at + lanes<Batch> <= count && !holds_it(Batch::load_unaligned(in + at))) at += lanes<Batch>;
+  while (in[at] != wanted && in[at] == in[at]) ++at;
+  return at;
 }
 
 /// Calls `body` for each index, in blocks of a fixed length, which compilers vectorise at any level of optimisation.
@@ -118,6 +146,46 @@ template <class Arch, class To, class From>
   });
 }
 
+/// Compilers make slow work of the comparisons in `convert_element`, so batches do those first.
+template <class Arch, class To, class T>
+[[gnu::flatten]] void saturate_loop(void* __restrict out, const void* __restrict in, Index count) {
+  using Batch = xsimd::batch<T, Arch>;
+  constexpr int block = 32;
+  const Index whole = count / block * block;
+  for (Index start = 0; start < whole; start += block) {
+    std::array<T, block> bounded;
+    unroll<block / lanes<Batch>>([&](Index at) TWILL_UNROLLED {
+      const Batch x = Batch::load_unaligned(static_cast<const T*>(in) + start + at * lanes<Batch>);
+      const Batch number = xsimd::select(x == x, x, Batch(T{0}));
+      xsimd::min(xsimd::max(number, Batch(T{std::numeric_limits<To>::min()})), Batch(T{std::numeric_limits<To>::max()}))
+          .store_unaligned(&bounded[at * lanes<Batch>]);
+    });
+    for (int step = 0; step < block; ++step) static_cast<To*>(out)[start + step] = static_cast<To>(bounded[step]);
+  }
+  convert_loop<Arch, To, T>(static_cast<To*>(out) + whole, static_cast<const T*>(in) + whole, count - whole);
+}
+
+#ifdef __F16C__
+template <class Arch>
+void halve_loop(void* out, const void* in, Index count) {
+  auto* to = static_cast<Half*>(out);
+  const auto* from = static_cast<const float*>(in);
+  for (; count >= 8; count -= 8, to += 8, from += 8) {
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(_mm256_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+  }
+  convert_loop<Arch, Half, float>(to, from, count);
+}
+#endif
+
+template <class Arch, class To, class T>
+constexpr ConvertLoop store_loop() {
+#ifdef __F16C__
+  if constexpr (std::is_same_v<To, Half> && std::is_same_v<T, float>) return halve_loop<Arch>;
+#endif
+  if constexpr (std::signed_integral<To> && sizeof(To) < sizeof(T)) return saturate_loop<Arch, To, T>;
+  return convert_loop<Arch, To, T>;
+}
+
 template <class Arch, class T>
 void count_loop(void* out, Index first, Index count) {
   in_fixed_blocks(count, [=](Index start, int step) {
@@ -135,7 +203,8 @@ constexpr ReduceLoops<T> ReduceLoops<T>::build() {
       .reduce = {detail::reduce_loop<ops::Add, Batch>, detail::reduce_loop<ops::Multiply, Batch>,
                  detail::reduce_loop<ops::Maximum, Batch>, detail::reduce_loop<ops::Minimum, Batch>},
       .load = tabulate_elements([]<class From>(From) -> ConvertLoop { return detail::convert_loop<Arch, T, From>; }),
-      .store = tabulate_elements([]<class To>(To) -> ConvertLoop { return detail::convert_loop<Arch, To, T>; }),
+      .store = tabulate_elements([]<class To>(To) { return detail::store_loop<Arch, To, T>(); }),
+      .find = detail::find_loop<detail::Interleaved<xsimd::batch<T, Arch>, 2>>,
       .count_from = detail::count_loop<Arch, T>};
 }
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
-#include "twill/kernels/sort.hpp"
+#include "twill/kernels/scratch.hpp"
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
+#include "twill/support/thread_pool.hpp"
 #include "twill/tensor/create.hpp"
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/gather.hpp"
@@ -14,6 +16,7 @@
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/reduce.hpp"
 #include "twill/tensor/scan.hpp"
+#include "twill/tensor/sorting.hpp"
 #include "twill/tensor/window.hpp"
 
 namespace twill {
@@ -39,6 +42,10 @@ inline Tensor first_attaining(const Tensor& tensor, const Tensor& extreme, Index
 inline Tensor product_before(const Tensor& tensor, Index axis) {
   const Tensor earlier = cumprod(narrow(tensor, axis, 0, tensor.shape()[axis] - 1), axis);
   return concat(std::array{ones(tensor.shape().with(axis, 1), tensor.dtype()), earlier}, axis);
+}
+
+inline Tensor product_of_others(const Tensor& tensor, Index axis) {
+  return product_before(tensor, axis) * flip(product_before(flip(tensor, axis), axis), axis);
 }
 
 /// Reduces the neighbouring axes from `first` up to `last` of an `f32` or `f64` tensor.
@@ -100,10 +107,7 @@ struct Reduce {
     const Shape& shape = call[0].shape();
     const Shape merged = shape.part(0, first) + Shape{shape.part(first, last).count()} + shape.part(last);
     const Tensor runs = reshape(call[0], merged);
-    if (kind == Reduction::product) {
-      return scaled(
-          g, reshape(product_before(runs, first) * flip(product_before(flip(runs, first), first), first), shape));
-    }
+    if (kind == Reduction::product) return scaled(g, reshape(product_of_others(runs, first), shape));
     const Tensor chosen = first_attaining(runs, reshape(call.output, merged.with(first, 1)), first);
     return where(reshape(equal(positions_along(merged, first, runs.dtype()), chosen), shape), g, 0.0);
   }
@@ -150,12 +154,94 @@ inline Tensor extreme_of(std::string_view operation, Reduction kind, const Tenso
   return reduce_axes(kind, tensor.to(lane_dtype(tensor.dtype())), sorted, keep).to(tensor.dtype());
 }
 
+/// The position of the extreme of each row of an `f32` or `f64` tensor. It keeps the last axis.
+struct ExtremePositions {
+  Reduction kind;
+
+  Tensor compute(Inputs in) const {
+    return find_positions(in[0], in[0].rank() - 1, 1, [&](const auto* from, std::int32_t* to, kernels::Runs runs) {
+      parallel_chunks(runs.outer, 1 + 8 * block / (runs.length + 16), [&](Index begin, Index end) {
+        for (Index row = begin; row < end; ++row) to[row] = position_in(from + row * runs.length, runs.length);
+      });
+    });
+  }
+
+  Tensor batch(const Batch& in) const { return apply(*this, in[0]); }
+
+ private:
+  static constexpr Index block = 4096;
+
+  /// A long row is searched only in the block that holds its extreme.
+  template <class T>
+  std::int32_t position_in(const T* row, Index length) const {
+    const auto& loops = kernels::table<kernels::ReduceLoops<T>>();
+    const kernels::ReduceLoop reduce = loops.reduce[static_cast<std::size_t>(kind)];
+    if (length <= block) {
+      T extreme = 0;
+      reduce(&extreme, row, {1, length, 1}, false);
+      return static_cast<std::int32_t>(loops.find(row, length, extreme));
+    }
+    const kernels::Scratch<T> extremes(kernels::divide_up(length, block));
+    parallel_chunks(length, block, [&](Index begin, Index end) {
+      reduce(&extremes[begin / block], row + begin, {1, end - begin, 1}, false);
+    });
+    const Index start = block * position_in(extremes.data(), kernels::divide_up(length, block));
+    return static_cast<std::int32_t>(start + position_in(row + start, std::min(block, length - start)));
+  }
+};
+
 inline Tensor position_of_extreme(std::string_view operation, Reduction kind, const Tensor& tensor, Index axis,
                                   Keep keep) {
   axis = check_axis(operation, axis, tensor.shape());
   const Tensor values = stop_grad(tensor).to(lane_dtype(tensor.dtype()));
-  const Tensor positions = first_attaining(values, extreme_of(operation, kind, values, {axis}, Keep::yes), axis);
+  check_runs_have_elements(operation, values, {axis});
+  const bool is_last = axis == tensor.rank() - 1;
+  const Tensor positions = is_last
+                               ? apply(ExtremePositions{kind}, values)
+                               : first_attaining(values, extreme_of(operation, kind, values, {axis}, Keep::yes), axis);
   return (keep == Keep::yes ? positions : reshape(positions, tensor.shape().without(axis))).to(DType::i32);
+}
+
+/// `any` or `all` along one axis of a `bool` tensor, which it keeps: `decisive` where a run holds that.
+struct Quantify {
+  bool decisive;
+  Index axis;
+
+  Tensor compute(Inputs in) const {
+    const auto [outer, length, inner] = runs_along(in[0].shape(), axis);
+    Tensor result = Tensor::uninitialized(in[0].shape().with(axis, 1), DType::boolean);
+    auto* out = static_cast<std::uint8_t*>(result.mutable_bytes());
+    const auto* from = static_cast<const std::uint8_t*>(in[0].bytes());
+    std::fill_n(out, result.size(), 0);
+    for (Index slab = 0; slab < outer; ++slab, out += inner, from += length * inner) {
+      if (inner == 1) *out = std::memchr(from, decisive, length) != nullptr;
+      for (Index row = 0; inner > 1 && row < length; ++row) mark_decided(out, from + row * inner, inner);
+      for (Index at = 0; at < inner; ++at) out[at] ^= !decisive;
+    }
+    return result;
+  }
+
+  Tensor batch(const Batch& in) const { return apply(Quantify{decisive, axis + 1}, in[0]); }
+
+ private:
+  /// Blocks of a fixed size become vector instructions.
+  void mark_decided(std::uint8_t* __restrict out, const std::uint8_t* __restrict row, Index count) const {
+    const std::uint8_t other = !decisive;
+    for (; count >= 16; count -= 16, out += 16, row += 16) {
+      for (int at = 0; at < 16; ++at) out[at] |= row[at] ^ other;
+    }
+    for (Index at = 0; at < count; ++at) out[at] |= row[at] ^ other;
+  }
+};
+
+inline Tensor quantify(bool decisive, const Tensor& tensor, const Axes& sorted, Keep keep) {
+  Tensor flags = stop_grad(tensor).to(DType::boolean);
+  if (sorted.size() == tensor.rank()) {
+    const Shape shape = Shape::filled(keep == Keep::yes ? tensor.rank() : 0, 1);
+    return reshape(apply(Quantify{decisive, 0}, reshape(flags, {tensor.size()})), shape);
+  }
+  for (const Index axis : sorted) flags = apply(Quantify{decisive, axis}, flags);
+  return keep == Keep::yes ? flags : squeeze(flags, sorted);
 }
 
 /// The positions of the two middle elements along the last axis.
@@ -273,13 +359,11 @@ TWILL_DECL Tensor median(const Tensor& tensor, const Axes& axes, Keep keep) {
 }
 
 TWILL_DECL Tensor any(const Tensor& tensor, const Axes& axes, Keep keep) {
-  const Tensor flags = stop_grad(tensor).to(DType::boolean).to(DType::f32);
-  return sum(flags, detail::sorted_axes("any", tensor, axes), keep).to(DType::boolean);
+  return detail::quantify(true, tensor, detail::sorted_axes("any", tensor, axes), keep);
 }
 
 TWILL_DECL Tensor all(const Tensor& tensor, const Axes& axes, Keep keep) {
-  const Tensor flags = stop_grad(tensor).to(DType::boolean).to(DType::f32);
-  return prod(flags, detail::sorted_axes("all", tensor, axes), keep).to(DType::boolean);
+  return detail::quantify(false, tensor, detail::sorted_axes("all", tensor, axes), keep);
 }
 
 TWILL_DECL Tensor sum_to(const Tensor& tensor, const Shape& shape) {
@@ -312,6 +396,7 @@ TWILL_DECL Tensor argmin(const Tensor& tensor, Index axis, Keep keep) {
 }
 
 TWILL_DECL bool all_finite(const Tensor& tensor) {
+  if (is_integer(tensor.dtype())) return true;
   const Tensor values = detail::without_traces(tensor).to(lane_dtype(tensor.dtype()));
   return prod(less(abs(values), std::numeric_limits<double>::infinity())).item() == 1;
 }
@@ -319,7 +404,11 @@ TWILL_DECL bool all_finite(const Tensor& tensor) {
 TWILL_DECL bool operator==(const Tensor& a, const Tensor& b) {
   if (a.shape() != b.shape()) return false;
   if (a.size() == 1) return a.item() == b.item();
-  return prod(equal(stop_grad(a).to(DType::f64), stop_grad(b).to(DType::f64))).item() == 1;
+  if (a.dtype() == b.dtype() && is_integer(a.dtype())) {
+    return std::memcmp(a.bytes(), b.bytes(), a.size() * width(a.dtype())) == 0;
+  }
+  const DType lane = promote(lane_dtype(a.dtype()), lane_dtype(b.dtype()));
+  return prod(equal(stop_grad(a).to(lane), stop_grad(b).to(lane))).item() == 1;
 }
 
 }  // namespace twill

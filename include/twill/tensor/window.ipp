@@ -1,5 +1,8 @@
 #pragma once
 
+#include <numeric>
+#include <optional>
+
 #include "twill/support/error.hpp"
 #include "twill/tensor/fusion.hpp"
 #include "twill/tensor/level.hpp"
@@ -15,6 +18,30 @@ inline Window batched(const Window& window, Index size, const Shape& example) {
   return {Shape{size} + window.shape, Strides{example.count()} + window.strides, window.offset};
 }
 
+/// A window on a strided view as one on that view's memory, unless it runs over the end of one of the view's axes.
+inline std::optional<Window> through_strides(const Window& window, const Tensor& view) {
+  const auto indices_of = [&](Index position) {
+    Shape indices = view.shape();
+    for (Index axis = view.rank(); axis-- > 0; position /= view.shape()[axis]) indices[axis] = position % indices[axis];
+    return indices;
+  };
+  const Strides strides = strides_of(view);
+  const Shape first = indices_of(window.offset);
+  Window moved{window.shape, Strides::filled(window.shape.size(), 0),
+               std::inner_product(first.begin(), first.end(), strides.begin(), Index{0})};
+  Shape least = first, most = first;
+  for (Index along = 0; along < window.shape.size(); ++along) {
+    const Shape next = window.shape[along] > 1 ? indices_of(window.offset + window.strides[along]) : first;
+    for (Index axis = 0; axis < view.rank(); ++axis) {
+      const Index step = next[axis] - first[axis];
+      moved.strides[along] += step * strides[axis];
+      (step < 0 ? least : most)[axis] += step * (window.shape[along] - 1);
+      if (least[axis] < 0 || most[axis] >= view.shape()[axis]) return std::nullopt;
+    }
+  }
+  return moved;
+}
+
 struct ReadWindow {
   static constexpr bool is_linear = true;
   Window window;
@@ -25,7 +52,16 @@ struct ReadWindow {
   Tensor compute(Inputs in) const {
     const Tensor& base = evaluated_value(in[0]);
     if (is_repeated(base)) return make_uniform(window.shape, base.dtype(), first_element(base));
-    const auto* first = static_cast<const std::byte*>(base.bytes()) + window.offset * width(base.dtype());
+    if (spacing_of(base) == Spacing::strided && window.shape.count() > 0) {
+      if (const std::optional<Window> moved = through_strides(window, base)) return read(base, *moved);
+    }
+    base.bytes();
+    return read(base, window);
+  }
+
+  /// The window's offset and strides are in the tensor's memory.
+  static Tensor read(const Tensor& base, const Window& window) {
+    const std::byte* first = first_element(base) + window.offset * static_cast<Index>(width(base.dtype()));
     if (window.shape.empty() && base.dtype() == DType::f64) return *reinterpret_cast<const double*>(first);
     const Index size = window.shape.count();
     if (size * least_share_viewed >= owner_of(base).size() && size > 1) {
@@ -36,8 +72,6 @@ struct ReadWindow {
                   row_major_strides(window.shape));
     return part;
   }
-
-  Outline outline(Inputs) const { return outline::Move(); }
 
   void backward(const Call&, const Tensor& g, Gradients& to) const {
     Tensor& total = to.total(0);
