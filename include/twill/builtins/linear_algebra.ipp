@@ -7,7 +7,9 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/tensor_converter.hpp"
+#include "twill/kernels/jacobi.hpp"
 #include "twill/kernels/orthogonal.hpp"
+#include "twill/tensor/create.hpp"
 #include "twill/tensor/linear_algebra.hpp"
 #include "twill/tensor/rearrange.hpp"
 
@@ -52,6 +54,22 @@ inline Tensors full_qr(const Tensor& a) {
   return parts;
 }
 
+/// The rows of a matrix after Jacobi's rotations, and those of the identity after the same.
+template <auto method, bool must_be_square>
+Tensors rotated(const Tensor& a) {
+  Tensors parts{stop_grad(a), eye(matrix_in(a, must_be_square).rows)};
+  method(room_in(parts[0]), room_in(parts[1]));
+  return parts;
+}
+
+inline Tensor singular_values(const Tensor& a) {
+  const kernels::Matrix<const double> matrix = matrix_in(a, false);
+  Tensor values = Tensor::uninitialized({std::min(matrix.rows, matrix.columns)});
+  kernels::factor_singular(matrix.rows < matrix.columns ? matrix.transposed() : matrix, {},
+                           values.mutable_data<double>(), {});
+  return values;
+}
+
 }  // namespace detail::algebra_family
 
 TWILL_DECL Family linear_algebra_builtins() {
@@ -71,6 +89,9 @@ TWILL_DECL Family linear_algebra_builtins() {
       builtin<packed_lu>("fn __lu(a: Tensor) -> Arr[Tensor]"),
       builtin<cholesky_of_lower>("fn __cholesky(a: Tensor) -> Opt[Tensor]"),
       builtin<full_qr>("fn __full_qr(a: Tensor) -> Arr[Tensor]"),
+      builtin<singular_values>("fn __singular_values(a: Tensor) -> Tensor"),
+      builtin<rotated<kernels::jacobi::orthogonalise, false>>("fn __orthogonalise(rows: Tensor) -> Arr[Tensor]"),
+      builtin<rotated<kernels::jacobi::diagonalise, true>>("fn __diagonalise(a: Tensor) -> Arr[Tensor]"),
   };
   return all_pure<rows>;
 }

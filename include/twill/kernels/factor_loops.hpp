@@ -27,6 +27,9 @@ struct FactorLoops {
   void (*divide)(T* values, Index count, T divisor);
   void (*rotate)(std::span<const Rotation> rotations, const Matrix<T>& rows);
 
+  /// One rotation, with each product rounded, so that every instruction set gives the same bits.
+  void (*rotate_unfused)(const Rotation& rotation, const Matrix<T>& rows);
+
   template <class Arch>
   static constexpr FactorLoops build();
 };

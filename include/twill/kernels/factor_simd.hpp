@@ -56,12 +56,24 @@ struct FactorKernels {
       rotate_batches<4>(rotations, rows.data + column, rows.row_stride);
     for (; column + width <= rows.columns; column += width)
       rotate_batches<1>(rotations, rows.data + column, rows.row_stride);
-    for (const auto& [p, q, c, s] : rotations) {
-      for (Index at = column; at < rows.columns; ++at) {
-        const T x = rows(p, at);
-        rows(p, at) = static_cast<T>(c * x + s * rows(q, at));
-        rows(q, at) = static_cast<T>(c * rows(q, at) - s * x);
-      }
+    if (column == rows.columns) return;
+    for (const Rotation& rotation : rotations)
+      rotate_unfused(rotation, rows.column_range(column, rows.columns - column));
+  }
+
+  static void rotate_unfused(const Rotation& rotation, const Matrix<T>& rows) {
+    T *first = &rows(rotation.p, 0), *second = &rows(rotation.q, 0);
+    const auto c = static_cast<T>(rotation.c), s = static_cast<T>(rotation.s);
+    const Index columns = rows.columns;
+    Index at = 0;
+    for (; at + width <= columns; at += width) {
+      const Batch x = Batch::load_unaligned(first + at), y = Batch::load_unaligned(second + at);
+      (c * x + s * y).store_unaligned(first + at);
+      (c * y - s * x).store_unaligned(second + at);
+    }
+    for (; at < columns; ++at) {
+      const T x = std::exchange(first[at], c * first[at] + s * second[at]);
+      second[at] = c * second[at] - s * x;
     }
   }
 
@@ -122,7 +134,8 @@ constexpr FactorLoops<T> FactorLoops<T>::build() {
   return {.substitute = Kernels::substitute,
           .find_pivot = Kernels::find_pivot,
           .divide = Kernels::divide,
-          .rotate = Kernels::rotate};
+          .rotate = Kernels::rotate,
+          .rotate_unfused = Kernels::rotate_unfused};
 }
 
 }  // namespace twill::kernels

@@ -19,7 +19,7 @@ TWILL_DECL void factor_qr(const Matrix<const double>& a, const Matrix<double>& q
 TWILL_DECL void factor_symmetric(const Matrix<const double>& a, double* values, const Matrix<double>& vectors);
 
 /// The thin `a = u diag(values) vt`, for no fewer rows than columns. The values descend, and each row of `vt` has its
-/// largest element positive. All are NaN unless `a` is finite.
+/// largest element positive. All are NaN unless `a` is finite. `u` and `vt` are both empty if they are not wanted.
 TWILL_DECL void factor_singular(const Matrix<const double>& a, const Matrix<double>& u, double* values,
                                 const Matrix<double>& vt);
 

@@ -38,14 +38,14 @@ class Basis {
   /// The vectors are the rows of `rows`, which `finish` brings up to date.
   explicit Basis(const Matrix<double>& rows)
       : rows_(rows),
-        width_(std::min<Index>(round_up(rows.columns, 4), 32)),
+        width_(std::clamp<Index>(round_up(rows.columns, 4), 4, 32)),
         bands_(rows.rows * round_up(rows.columns, width_)) {
     std::fill_n(bands_.data(), rows.rows * round_up(rows.columns, width_), 0.0);
     for_each_band([](const Matrix<double>& source, const Matrix<double>& band) { copy_matrix<double>(source, band); });
   }
 
   void rotate(Index p, Index q, const Givens& by) {
-    waiting_.push_back({p, q, by.c, by.s});
+    if (rows_.rows > 0) waiting_.push_back({p, q, by.c, by.s});
     if (waiting_.size() == 16384) apply_waiting();
   }
 
@@ -240,11 +240,12 @@ TWILL_DECL void factor_singular(const Matrix<const double>& a, const Matrix<doub
   const Index size = a.columns;
   if (size == 0) return;
   if (a.rows > size) {
-    const detail::Workspace q(a.rows, size);
+    const detail::Workspace q(a.rows, u.columns);
     const detail::Workspace r(size, size);
     factor_qr(a, q, r);
-    factor_singular(r, r, values, vt);
-    return multiply<double>(q, r, u);
+    const Matrix<double> inner = r.block(0, 0, u.columns, u.columns);
+    factor_singular(r, inner, values, vt);
+    return multiply<double>(q, inner, u);
   }
   const detail::Workspace work(a);
   const double scale = detail::normalise(work);
@@ -253,8 +254,8 @@ TWILL_DECL void factor_singular(const Matrix<const double>& a, const Matrix<doub
     return;
   }
   const detail::TwoDiagonals b(size);
-  const detail::Workspace lefts(size, size);
-  const detail::Workspace rights(size, size);
+  const detail::Workspace lefts(u.columns, u.columns);
+  const detail::Workspace rights(u.columns, u.columns);
   detail::bidiagonalise(work, b, lefts, rights);
   detail::Basis left(lefts);
   detail::Basis right(rights);
@@ -263,12 +264,13 @@ TWILL_DECL void factor_singular(const Matrix<const double>& a, const Matrix<doub
   right.finish();
 
   for (Index rank = 0; const Index at : detail::order_by(size, [&](Index k) { return -std::abs(b.d[k]); })) {
+    *values++ = std::abs(b.d[at]) * scale;
+    if (u.columns == 0) continue;
     const double sign = detail::leading_sign(rights, at);
-    values[rank] = std::abs(b.d[at]) * scale;
     detail::copy_row(rights, at, sign, vt, rank);
     detail::copy_row(lefts, at, b.d[at] < 0 ? -sign : sign, work, rank++);
   }
-  copy_matrix<double>(work.transposed(), u);
+  if (u.columns > 0) copy_matrix<double>(work.transposed(), u);
 }
 
 }  // namespace twill::kernels

@@ -106,7 +106,8 @@ inline void tridiagonalise(const Matrix<double>& a, const TwoDiagonals& t, const
   accumulate_after_first(a, taus.data(), basis);
 }
 
-/// Makes `a` into `leftᵀ b right`, where `e` is above the diagonal of `b`, and spoils it.
+/// Makes `a` into `leftᵀ b right`, where `e` is above the diagonal of `b`, and spoils it. Bases that are
+/// not wanted are empty.
 inline void bidiagonalise(const Matrix<double>& a, const TwoDiagonals& b, const Workspace& left,
                           const Workspace& right) {
   ShrinkingMatrix rest(a);
@@ -129,6 +130,7 @@ inline void bidiagonalise(const Matrix<double>& a, const TwoDiagonals& b, const 
     rest.times(ShrinkingMatrix::plain, next, next, v, taus(1, k), w.data());
     rest.subtract(next, next, w.data(), v);
   }
+  if (left.rows == 0) return;
   left.fill_identity();
   Reflections{columns, &taus(0, 0)}.accumulate(left);
   accumulate_after_first(a, &taus(1, 0), right);

@@ -177,8 +177,9 @@ struct PseudoInverse {
   Index equations;  // The more there are, the more rounding the singular values hold.
 
   Tensor compute(Inputs in) const {
-    const auto [u, s, vt] = svd(in[0]);
     const double tolerance = (in[0].dtype() == DType::f64 ? 0x1p-52 : 0x1p-23) * static_cast<double>(equations);
+    if (Tensor inverse = by_qr(in[0].to(DType::f64), tolerance)) return inverse.to(in[0].dtype());
+    const auto [u, s, vt] = svd(in[0]);
     const Tensor inverses = where(less_equal(s, narrow(s, s.rank() - 1, 0, 1) * tolerance), 0.0, 1.0 / s);
     return matmul(transposed(vt) * as_row(inverses), transposed(u));
   }
@@ -204,6 +205,15 @@ struct PseudoInverse {
   Tensor batch(const Batch& in) const { return apply(*this, in[0]); }
 
  private:
+  /// The quick way, if no singular value can be under the tolerance: Frobenius norms bound the extreme ones.
+  static Tensor by_qr(const Tensor& a, double tolerance) {
+    const auto [q, r] = qr(a);
+    if (all(diagonal_of(r)).item() == 0) return {};
+    const Tensor inverse = solve_triangular(r, transposed(q));
+    const Tensor condition = sqrt(sum_of_elements(square(r)) * sum_of_elements(square(inverse)));
+    return max(condition).item() * tolerance < 1 ? inverse : Tensor();
+  }
+
   /// `m (I - a p)` and `(I - p a) m`, grouped so that nothing is as large as the square of the long side.
   static Tensor off_range(const Tensor& a, const Tensor& p, const Tensor& m) { return m - matmul(matmul(m, a), p); }
   static Tensor off_row_space(const Tensor& a, const Tensor& p, const Tensor& m) { return m - matmul(matmul(p, a), m); }
