@@ -35,7 +35,7 @@ MODULES = {
 }
 TOLERANCES = {"": 1e-5, "i32": 1e-4, "f32": 2e-3, "bf16": 0.1}
 TOKEN = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]?\d+)?)|[^\W\d]+")
-WORDS = {"true": 1.0, "false": 0.0}
+WORDS: dict[str, float | str] = {"true": 1.0, "false": 0.0}
 
 Scope = dict[str, Any]
 

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "twill/builtins/bind.hpp"
+#include "twill/formats/utf8.hpp"
 #include "twill/support/sha256.hpp"
 
 namespace twill {
@@ -38,16 +39,21 @@ inline std::int64_t find_last(std::string_view text, std::string_view part) {
 }
 
 /// `separator` is not empty.
-inline Ref<Arr> split(std::string_view text, std::string_view separator) {
-  Ref<Arr> pieces = Arr::make();
+template <class Visit>
+void for_each_piece(std::string_view text, std::string_view separator, const Visit& visit) {
   while (text.size() >= separator.size()) {
     const void* found = ::memmem(text.data(), text.size(), separator.data(), separator.size());
     if (found == nullptr) break;
     const std::string_view piece(text.data(), static_cast<const char*>(found));
-    pieces->push(make_str(piece));
+    visit(piece);
     text.remove_prefix(piece.size() + separator.size());
   }
-  pieces->push(make_str(text));
+  visit(text);
+}
+
+inline Ref<Arr> split(std::string_view text, std::string_view separator) {
+  Ref<Arr> pieces = Arr::make();
+  for_each_piece(text, separator, [&](std::string_view piece) { pieces->push(make_str(piece)); });
   return pieces;
 }
 
@@ -75,6 +81,18 @@ inline Ref<Str> join(const Arr& parts, std::string_view separator) {
   return Str::from_buffer(std::move(joined));
 }
 
+/// `old` is not empty.
+inline Ref<Str> replace(std::string_view text, std::string_view old, std::string_view replacement) {
+  Ref<Bytes> replaced = Bytes::make();
+  for_each_piece(text, old, [&](std::string_view piece) {
+    if (piece.data() != text.data()) replaced->append(replacement);
+    replaced->append(piece);
+  });
+  return Str::from_buffer(std::move(replaced));
+}
+
+inline bool is_utf8(std::string_view text) { return valid_utf8_size(text) == text.size(); }
+
 inline Ref<Str> repeat(std::string_view text, std::int64_t count) {
   if (count <= 0 || text.empty()) return Str::make({});
   std::int64_t size = 0;
@@ -101,12 +119,12 @@ inline Ref<Str> flip_case(std::string_view text, std::int64_t first) {
   return Str::from_buffer(std::move(flipped));
 }
 
-inline std::string sha256_bytes(std::string_view message) {
-  std::string bytes;
+inline std::string sha256_hex(std::string_view message) {
+  std::string digits;
   for (const std::uint32_t word : sha256(message)) {
-    for (const int shift : {24, 16, 8, 0}) bytes.push_back(static_cast<char>(word >> shift));
+    for (int shift = 28; shift >= 0; shift -= 4) digits.push_back("0123456789abcdef"[word >> shift & 15]);
   }
-  return bytes;
+  return digits;
 }
 
 /// `from_chars` rounds only to nearest.
@@ -134,9 +152,11 @@ TWILL_DECL Family byte_scans_builtins() {
       builtin<byte_scans::split>("fn __split(text: Str, separator: Str) -> Arr[Str]"),
       builtin<byte_scans::runs>("fn __runs(text: Str, set: Str, inside: Bool) -> Arr[Str]"),
       builtin<byte_scans::join>("fn __join(parts: Arr[Str], separator: Str) -> Str"),
+      builtin<byte_scans::replace>("fn __replace(text: Str, old: Str, new: Str) -> Str"),
+      builtin<byte_scans::is_utf8>("fn __is_utf8(text: Str) -> Bool"),
       builtin<byte_scans::repeat>("fn __repeat(text: Str, count: I64) -> Str"),
       builtin<byte_scans::flip_case>("fn __flip_case(text: Str, first: I64) -> Str"),
-      builtin<byte_scans::sha256_bytes>("fn __sha256(message: Str) -> Str"),
+      builtin<byte_scans::sha256_hex>("fn __sha256(message: Str) -> Str"),
       builtin<byte_scans::round_to_odd>("fn __round_to_odd(number: Str) -> F64"),
   };
   return rows;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <unordered_map>
 
 #include "twill/builtins/bind.hpp"
@@ -98,6 +99,30 @@ inline RandomStream& opened(Machine& machine, std::string_view operation, std::i
   return found->second;
 }
 
+/// Draws just enough bits, until they make a number under the limit, which is positive.
+inline std::int64_t draw_below(RandomStream& stream, std::int64_t limit) {
+  const std::uint64_t mask = std::bit_ceil(static_cast<std::uint64_t>(limit)) - 1;
+  while (true) {
+    std::uint64_t bits = stream.next() >> 10;
+    if (mask >> 53 != 0) bits = (bits << 53) + (stream.next() >> 10);
+    if (const auto draw = static_cast<std::int64_t>(bits & mask); draw < limit) return draw;
+  }
+}
+
+inline Whole rng_below(Machine& machine, std::int64_t handle, std::int64_t limit) {
+  return {draw_below(opened(machine, "below", handle), limit)};
+}
+
+inline void rng_shuffle(Machine& machine, std::int64_t handle, Arr& items) {
+  RandomStream& stream = opened(machine, "shuffle", handle);
+  for (auto count = static_cast<std::int64_t>(items.size); count > 1; --count) {
+    const std::int64_t chosen = draw_below(stream, count);
+    Value moved = items.get(chosen);
+    items.set(chosen, items.get(count - 1));
+    items.set(count - 1, std::move(moved));
+  }
+}
+
 inline double rng_f64(Machine& machine, std::int64_t handle) { return opened(machine, "rng_f64", handle).uniform(); }
 inline double rng_norm(Machine& machine, std::int64_t handle) { return opened(machine, "rng_norm", handle).normal(); }
 inline Whole rng_u53(Machine& machine, std::int64_t handle) {
@@ -129,6 +154,8 @@ TWILL_DECL Family random_builtins() {
       builtin<random::rng_f64>("fn rng_f64(handle: I64) -> F64"),
       builtin<random::rng_norm>("fn rng_norm(handle: I64) -> F64"),
       builtin<random::rng_u53>("fn rng_u53(handle: I64) -> I64"),
+      builtin<random::rng_below>("fn __rng_below(handle: I64, limit: I64) -> I64"),
+      builtin<random::rng_shuffle>("fn __rng_shuffle[T](handle: I64, items: Arr[T]) -> Unit"),
   };
   return rows;
 }
