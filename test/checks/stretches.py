@@ -34,6 +34,8 @@ CASES = {
     "w = w - 0.1 * hvp(loss)(w, w)": ["compiled"],
     "w = tanh(w + 0.1 * sin(w) - step)": ["compiled"],
     "w = w - grad(fn(v) = sum(tanh(x[step % 8] * v + v)) ^ 2)(w)": ["compiled", "given up", "compiled"],
+    "w = grad(fn(v) = sum(stack([v[0] * v[1], v[2], v[1]]) * flip(v)))(w) / 9": ["compiled"],
+    "w = grad(fn(v) = fold(fn(y, k) = sin(y) + k, v[0], range(500)))(w)": ["compiled"],
     "w = w + 1": [],
     "w = w - grad(fn(v) { calls += 1; loss(v) })(w)": ["compiled"],
     "w = w - grad(fn(v) = loss(v + randn(3)))(w)": ["compiled"],

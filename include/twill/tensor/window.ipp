@@ -73,6 +73,8 @@ struct ReadWindow {
     return part;
   }
 
+  Outline outline(Inputs) const { return outline::Move(); }
+
   void backward(const Call&, const Tensor& g, Gradients& to) const {
     Tensor& total = to.total(0);
     total = add_to_window(std::move(total), window, g);

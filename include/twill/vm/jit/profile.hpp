@@ -67,6 +67,7 @@ struct Site {
   // Its part in the stretches of stretch/.
   std::shared_ptr<Tenure> stretch = {};  ///< the one that starts here
   bool is_candidate = false;             ///< one may start here soon
+  std::uint8_t deferrals = 0;            ///< how often it has been watched again, because its stretch is long
   bool is_covered = false;               ///< a rehearsal has been through it
   bool has_moving_index = false;         ///< its guesses have failed, perhaps because it reads other rows each time
   bool is_barrier = false;               ///< none may hold it

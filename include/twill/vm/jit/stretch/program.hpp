@@ -7,12 +7,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <boost/container_hash/hash.hpp>
 #include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -96,12 +94,20 @@ struct Step {
 
 class Program {
  public:
+  explicit Program(std::size_t most_steps) : most_steps_(most_steps) {}
+
+  bool is_full() const { return steps.size() >= most_steps_; }
+
   Row input(std::vector<double> values) {
     const std::size_t size = values.size();
     return add({Step::Input{std::move(values)}, static_cast<std::uint32_t>(size)});
   }
 
-  Row constant(double value) { return add_once(std::bit_cast<std::uint64_t>(value), {Step::Constant{{value}}, 1}); }
+  Row constant(double value) {
+    return remembered({std::bit_cast<std::uint64_t>(value), Key::constant}, [&] {
+      return add({Step::Constant{{value}}, 1});
+    });
+  }
 
   Row constant(std::vector<double> values) {
     const auto differs = [](double a, double b) {
@@ -152,18 +158,17 @@ class Program {
 
   Row add(Step step) {
     elements_ += step.size;
-    if (steps.size() >= limits::recorded_steps || elements_ > limits::recorded_elements) refuse("it is too long");
+    if (is_full() || elements_ > limits::recorded_elements) refuse("it is too long");
     step.origin = origin;
     steps.push_back(std::move(step));
     return {{static_cast<StepId>(steps.size() - 1)}, steps.back().size};
   }
 
-  /// Gives the earlier step that has the same operands and action, if there is one. `name` stands for the action.
+  /// Gives an earlier step that has the same operands and action, if it remembers one. `name` stands for the action.
   Row add_once(std::uint64_t name, Step step) {
     Key key{name, step.action.index()};
     std::ranges::copy(step.operands, key.operands.begin());
-    if (const auto known = known_.find(key); known != known_.end()) return known->second;
-    return known_[key] = add(std::move(step));
+    return remembered(key, [&] { return add(std::move(step)); });
   }
 
   std::vector<Step> steps;
@@ -173,22 +178,32 @@ class Program {
 
  private:
   struct Key {
+    static constexpr std::size_t constant = std::variant_size_v<decltype(Step::action)>;
+
     bool operator==(const Key&) const = default;
 
-    std::uint64_t name;
-    std::size_t kind;
+    std::uint64_t name = 0;
+    std::size_t kind = SIZE_MAX;
     std::array<Row, 3> operands{};
   };
 
-  struct Hash {
-    std::size_t operator()(const Key& key) const {
-      std::size_t hash = key.name;
-      for (const Row& row : key.operands) boost::hash_combine(hash, std::bit_cast<std::uint64_t>(row.first));
-      return hash;
-    }
-  };
+  /// A step replaces the last that had its place. Keeping them all would take most of the time of a long recording.
+  template <class Add>
+  Row remembered(const Key& key, Add add_step) {
+    constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+    std::uint64_t hash = key.name * golden_ratio;
+    for (const Row& row : key.operands)
+      hash = (std::rotl(hash, 29) ^ std::bit_cast<std::uint64_t>(row.first)) * golden_ratio;
+    auto& [last_key, row] = recent_[hash >> (64 - recent_bits)];
+    if (last_key == key) return row;
+    row = add_step();
+    last_key = key;
+    return row;
+  }
 
-  std::unordered_map<Key, Row, Hash> known_;
+  static constexpr int recent_bits = 10;
+  std::vector<std::pair<Key, Row>> recent_{std::size_t{1} << recent_bits};
+  std::size_t most_steps_;
   std::size_t elements_ = 0;
 };
 

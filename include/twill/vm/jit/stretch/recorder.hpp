@@ -147,6 +147,7 @@ class Recorder final : public twill::detail::RecordingLevel {
 
   const ElementList& elements_of(const Tensor& tensor) {
     if (tensor.is_traced()) return lists_[twill::detail::trace_of(tensor).slot];
+    if (tensor.is_number()) return keep({program_.constant(tensor.number()).first});
     return keep(listed(program_.constant(values_of(tensor)), tensor.size()));
   }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
 #include "twill/vm/jit/stretch/recorder.hpp"
 

@@ -33,9 +33,16 @@ struct Finding {
   /// The instruction that cannot be part of a stretch, if it met one.
   Site* refused = nullptr;
   std::string reason;
+  bool is_too_long = false;
 };
 
-/// Rehearses from the instruction that the top frame is about to run. `least_savings` counts operations of the engine.
-TWILL_DECL Finding rehearse(Machine& machine, Profile& profile, Site& first, std::int64_t least_savings);
+struct Terms {
+  /// The fewest operations of the engine that are worth a stretch.
+  std::int64_t least_savings;
+  std::size_t most_steps;
+};
+
+/// Rehearses from the instruction that the top frame is about to run.
+TWILL_DECL Finding rehearse(Machine& machine, Profile& profile, Site& first, Terms terms);
 
 }  // namespace twill::jit

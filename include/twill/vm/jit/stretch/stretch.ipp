@@ -49,11 +49,13 @@ class CompiledStretch final : public Stretch {
 /// Runs a function's instructions in a second frame, whose registers are copied from the real one as they are read.
 class Rehearsal {
  public:
-  Rehearsal(Machine& machine, Profile& profile)
+  Rehearsal(Machine& machine, Profile& profile, Terms terms)
       : machine_(machine),
         profile_(profile),
         function_(profile.function),
         real_frame_(machine.stack.top),
+        least_savings_(terms.least_savings),
+        program_(terms.most_steps),
         recorder_(program_),
         understudy_(machine, program_, *recorder_, intake_) {}
 
@@ -65,7 +67,9 @@ class Rehearsal {
     }
   }
 
-  void run(const Site& first, std::int64_t least_savings, Finding& finding) {
+  bool is_too_long() const { return program_.is_full(); }
+
+  void run(const Site& first, Finding& finding) {
     open_frame();
     vm::Context c{machine_, base_, first.pc};
     while (!ends_before(site_at(c.pc))) {
@@ -78,7 +82,7 @@ class Rehearsal {
       intake_.check_unchanged();
     }
     finding.end = c.pc;
-    if (!pays(least_savings)) return;
+    if (!pays()) return;
     Delivery delivery = plan_delivery(site_at(c.pc));
     const Schedule schedule(program_, delivery.results());
     finding.stretch = std::make_unique<CompiledStretch>(profile_, program_, schedule, std::move(intake_),
@@ -89,9 +93,7 @@ class Rehearsal {
   Site& site_at(const Word* pc) const { return profile_.site_at(pc); }
 
   /// Checking a value from outside takes about a fifth as long as an operation.
-  bool pays(std::int64_t least_savings) const {
-    return recorder_->savings - static_cast<std::int64_t>(intake_.size() / 5) >= least_savings;
-  }
+  bool pays() const { return recorder_->savings - static_cast<std::int64_t>(intake_.size() / 5) >= least_savings_; }
 
   void open_frame() {
     base_ = machine_.stack.room_for(function_);
@@ -181,6 +183,7 @@ class Rehearsal {
   Profile& profile_;
   Function& function_;
   Frame* const real_frame_;
+  std::int64_t least_savings_;
   Value* base_ = nullptr;
   SlotSet touched_;
   SlotSet written_;
@@ -191,12 +194,14 @@ class Rehearsal {
   Understudy understudy_;
 };
 
-TWILL_DECL Finding rehearse(Machine& machine, Profile& profile, Site& first, std::int64_t least_savings) {
+TWILL_DECL Finding rehearse(Machine& machine, Profile& profile, Site& first, Terms terms) {
   Finding finding;
+  std::optional<Rehearsal> rehearsal;
   try {
-    Rehearsal(machine, profile).run(first, least_savings, finding);
+    rehearsal.emplace(machine, profile, terms).run(first, finding);
   } catch (const std::exception& error) {
     finding.reason = error.what();
+    finding.is_too_long = rehearsal && rehearsal->is_too_long();
     if (finding.reason == "interrupted")
       machine.interrupt();  // The rehearsal has taken what was meant for the program.
     finding.refused = finding.covered.empty() ? &first : finding.covered.back();

@@ -41,6 +41,7 @@ class Stretches {
     const bool is_free = !site.is_covered && !site.is_barrier && profile.function.frame_slots <= most_slots;
     site.is_candidate = is_free && works_on_tensors(site, base) && twill::detail::Level::innermost() == nullptr;
     if (!site.is_candidate || site.runs < settings_.runs_until_tried) return;
+    if (site.deferrals > 0 && site.deferrals < most_deferrals) return defer(site);
     site.is_candidate = false;
     if (processor().hasAVX()) try_from(profile, site);
   }
@@ -65,6 +66,10 @@ class Stretches {
   /// After so many runs a stretch has paid for itself, so a wrong guess means only that the program has moved on.
   static constexpr std::int64_t runs_that_repay = 100;
 
+  /// Compiling takes as long as up to a hundred runs do. For a long stretch that shows, so it is watched several times.
+  static constexpr std::size_t most_steps_at_first = 2000;
+  static constexpr std::uint8_t most_deferrals = 4;
+
   /// Whether an operand is a tensor, a transformed function, or a function for a builtin to transform.
   static bool works_on_tensors(const Site& site, Value* base) {
     const bool is_call = site.op >= Op::Call && site.op <= Op::CallBuiltin;
@@ -88,11 +93,21 @@ class Stretches {
     return false;
   }
 
+  static void defer(Site& site) {
+    ++site.deferrals;
+    site.runs = 1;
+    site.is_candidate = true;
+    Profile::watch(site);
+  }
+
   void try_from(Profile& profile, Site& first) {
+    const bool is_brief = first.deferrals == 0 && settings_.runs_until_tried > 1;
+    const Terms terms{settings_.least_savings, is_brief ? most_steps_at_first : limits::recorded_steps};
     Finding finding;
     do {
       if (finding.refused != nullptr) finding.refused->is_barrier = true;
-      finding = first.is_barrier ? Finding() : rehearse(machine_, profile, first, settings_.least_savings);
+      finding = first.is_barrier ? Finding() : rehearse(machine_, profile, first, terms);
+      if (finding.is_too_long && is_brief) return defer(first);
       if (finding.refused != nullptr) explain(profile, *finding.refused, "left to the interpreter: ", finding.reason);
     } while (finding.refused != nullptr);
 
