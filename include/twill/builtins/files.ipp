@@ -1,7 +1,9 @@
 // Builtins for files and directories.
 #pragma once
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -10,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -102,14 +105,16 @@ inline std::int64_t mtime(Machine& machine, Path path) {
   return status ? status->st_mtime : -1;
 }
 
+/// Here and in `remove_tree`, GCC 12's directory iterators would end the process if memory ran out.
 inline Value list_dir(Machine& machine, Path path) {
   return file_res(machine, path, [](const std::string& folder) {
     std::vector<std::string> names;
-    std::error_code fault;
-    for (std::filesystem::directory_iterator entry(folder, fault); entry != end(entry); entry.increment(fault)) {
-      names.push_back(entry->path().filename());
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
+    if (!listing) fail_system("open", folder);
+    for (errno = 0; const dirent* entry = ::readdir(listing.get()); errno = 0) {
+      if (const Path name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
     }
-    if (fault) fail_system("open", folder, fault.value());
+    if (errno != 0) fail_system("read", folder);
     std::ranges::sort(names);
     return names;
   });
@@ -148,9 +153,11 @@ Value remove_tree(Machine& machine, Path path) {
     if (path.empty()) fail("remove: the path is empty");
     while (root.size() > 1 && root.back() == '/') root.pop_back();  // The system would follow a link before a slash.
     if (only_directory) require_directory(root);
-    std::error_code fault;
-    std::filesystem::remove_all(root, fault);
-    if (fault) fail_system("remove", root, fault.value());
+    constexpr int open_folders = 64;
+    const auto remove = [](const char* file, const struct stat*, int, FTW*) { return std::remove(file); };
+    if (::nftw(root.c_str(), remove, open_folders, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT) {
+      fail_system("remove", root);
+    }
   });
 }
 

@@ -29,12 +29,11 @@ struct Closure : Object {
   Closure(Prototype& prototype, std::size_t count) : Object(own_kind), prototype(&prototype), count(count) {}
   ~Closure() { std::destroy_n(trailing<Value>(this), count); }
 
-  /// A closure whose capture at each position is `capture(position)`, which must not throw.
+  /// A closure whose capture at each position is `capture(position)`.
   template <class Capture>
   static Ref<Closure> make(Prototype& prototype, std::size_t count, Capture capture) {
     Ref<Closure> result = make_object<Closure>(count * sizeof(Value), prototype, count);
-    for (std::size_t index = 0; index < count; ++index)
-      new (trailing<Value>(result.get()) + index) Value(capture(index));
+    fill_slots(trailing<Value>(result.get()), count, capture);
     return result;
   }
 

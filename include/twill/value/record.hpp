@@ -65,12 +65,12 @@ class Record : public Object {
         inline_capacity(capacity) {}
   TWILL_DECL ~Record();
 
-  /// A record whose field at each slot is `field(slot)`, which must not throw.
+  /// A record whose field at each slot is `field(slot)`.
   template <class Field>
   TWILL_INLINE static Ref<Record> make(Layout& layout, Field field) {
     const std::size_t count = layout.size();
     Ref<Record> result = make_object<Record>(count * sizeof(Value), Ref<Layout>(layout), count);
-    for (std::size_t slot = 0; slot < count; ++slot) new (trailing<Value>(result.get()) + slot) Value(field(slot));
+    fill_slots(trailing<Value>(result.get()), count, field);
     return result;
   }
 

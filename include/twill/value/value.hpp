@@ -185,4 +185,17 @@ using Args = std::span<Value>;
 /// The name of the value's kind in messages: "I64", "Str", "a record".
 TWILL_DECL std::string_view kind_name(const Value& value);
 
+/// Constructs `make(index)` in each of `count` slots. If that throws, the rest get unit, so that their owner can be
+/// freed.
+template <class Make>
+TWILL_INLINE void fill_slots(Value* slots, std::size_t count, Make make) {
+  std::size_t index = 0;
+  try {
+    for (; index < count; ++index) new (slots + index) Value(make(index));
+  } catch (...) {
+    for (; index < count; ++index) new (slots + index) Value();
+    throw;
+  }
+}
+
 }  // namespace twill
