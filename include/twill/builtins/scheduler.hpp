@@ -5,23 +5,22 @@
 //
 // A started task holds memory, so turns are taken away only while the program waits for something that those who hold
 // them may never bring about. The program's own thread sees to that.
+//
+// Passing a turn on allocates nothing, so it cannot fail halfway.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
-#include <system_error>
 #include <thread>
-#include <unordered_set>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "twill/builtins/parcels/guest.hpp"
@@ -31,7 +30,10 @@ namespace twill::detail::tasks {
 
 using Clock = std::chrono::steady_clock;
 
+struct Task;
 struct Waiter;
+
+using TaskList = std::list<std::shared_ptr<Task>>;
 
 /// A task or a channel. If the first of its waiters cannot go on, none can.
 struct Awaitable {
@@ -41,15 +43,21 @@ struct Awaitable {
   bool was_awaited = false;
 };
 
-struct Task : Awaitable, std::enable_shared_from_this<Task> {
+/// What a task gave, or why it gave nothing.
+using Outcome = std::variant<Parcel, std::string_view>;
+
+struct Task : Awaitable {
+  bool has_ended() const { return finish_order != UINT64_MAX; }
+
   /// Runs on the task's thread, and gives its outcome.
   std::function<Parcel(Task&)> work;
 
-  std::optional<Parcel> outcome;
-  std::uint64_t finish_order = 0;
+  Outcome outcome;
+  std::uint64_t finish_order = UINT64_MAX;
   bool is_cancelled = false;
   Machine* machine = nullptr;  ///< while it can be interrupted
   Waiter* waiter = nullptr;    ///< while it has started, but has no turn
+  TaskList::iterator place;    ///< in one of the scheduler's lists, until it ends
   Clock::time_point ready_since;
 };
 
@@ -91,23 +99,26 @@ struct Waiter {
 
 class Scheduler {
  public:
-  Scheduler() { running_.reserve(limits::threads); }
+  Scheduler() { handed_out_.reserve(limits::threads); }
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
   ~Scheduler() {
     std::unique_lock lock(mutex_);
     is_closing_ = true;
-    for (Task* task : started_) cancel_locked(*task);
+    while (!waiting_.empty()) cancel_locked(*waiting_.front());
+    for (const auto& task : ready_) cancel_locked(*task);
+    for (const auto& task : running_) cancel_locked(*task);
     give_turns();
     idle_wake_.notify_all();
     program_wake_.wait(lock, [&] { return threads_ == 0; });
   }
 
   /// A task's own tasks go first, so that a recursion keeps few of them waiting at once.
-  void spawn(Task& task, bool is_nested) {
+  void spawn(const std::shared_ptr<Task>& task, bool is_nested) {
     const std::lock_guard lock(mutex_);
-    make_ready(task, is_nested);
+    task->place = waiting_.insert(waiting_.end(), task);
+    make_ready(*task, waiting_, is_nested);
     give_turns();
   }
 
@@ -177,9 +188,10 @@ class Scheduler {
   void give_up_turn(std::unique_lock<std::mutex>& lock, Waiter& waiter) {
     Task& task = *waiter.task;
     if (task.is_cancelled) return;
-    if (!waiter.is_enlisted()) make_ready(task, false);
+    waiter.is_enlisted() ? waiting_.splice(waiting_.end(), running_, task.place) : make_ready(task, running_, false);
     task.waiter = &waiter;
-    end_turn(task);
+    --claimed_threads;
+    give_turns();
     waiter.wake.wait(lock, [&] { return task.waiter == nullptr; });
   }
 
@@ -206,26 +218,28 @@ class Scheduler {
     if (ready_.empty() || now - last_share_ < time_slice) return;
     last_share_ = now;
     if (joins_a_running_task(program)) return;
-    const bool is_stalled = now - last_start_ > patience * started_.size();
+    const bool is_stalled = now - last_start_ > patience * started_;
     const auto heir = std::ranges::find_if(
         ready_, [&](const auto& task) { return task->waiter != nullptr || task->was_awaited || is_stalled; });
     const auto longest = std::ranges::find_if(running_, can_be_asked_to_pause);
     if (heir == ready_.end() || longest == running_.end()) return;
-    std::rotate(ready_.begin(), heir, heir + 1);
+    ready_.splice(ready_.begin(), ready_, heir);
     last_favour_ = now;
     (*longest)->machine->ask_to_pause();
   }
 
   /// One that has been asked already may be in a long operation.
-  static bool can_be_asked_to_pause(const Task* task) { return task->machine != nullptr && !task->machine->must_pause; }
+  static bool can_be_asked_to_pause(const std::shared_ptr<Task>& task) {
+    return task->machine != nullptr && !task->machine->must_pause;
+  }
 
   /// Whether it does so itself, or through tasks that join each other. Those may do it in a ring.
   bool joins_a_running_task(const Waiter& waiter) const {
     const Task* task = waiter.joined();
-    for (std::size_t links = 0; links < started_.size() && task != nullptr && task->waiter != nullptr; ++links) {
+    for (std::size_t links = 0; links < started_ && task != nullptr && task->waiter != nullptr; ++links) {
       task = task->waiter->is_enlisted() ? task->waiter->joined() : nullptr;
     }
-    return std::ranges::find(running_, task) != running_.end();
+    return std::ranges::any_of(running_, [&](const auto& each) { return each.get() == task; });
   }
 
   void release_waiters(Awaitable& source) {
@@ -233,70 +247,52 @@ class Scheduler {
   }
 
   void release(Waiter& waiter) {
-    waiter.task == nullptr ? program_wake_.notify_one() : make_ready(*waiter.task, true);
+    waiter.task == nullptr ? program_wake_.notify_one() : make_ready(*waiter.task, waiting_, true);
     waiter.withdraw();
   }
 
-  void make_ready(Task& task, bool goes_first) {
+  void make_ready(Task& task, TaskList& from, bool goes_first) {
     task.ready_since = Clock::now();
-    ready_.insert(goes_first ? ready_.begin() : ready_.end(), task.shared_from_this());
+    ready_.splice(goes_first ? ready_.begin() : ready_.end(), from, task.place);
   }
 
   void give_turns() {
-    while (!ready_.empty() && std::ssize(running_) < thread_count()) {
-      const std::shared_ptr<Task> next = take_ready();
-      next->waiter == nullptr ? start(next) : resume(*next);
+    while (!ready_.empty() && std::ssize(running_) < threads_allowed_) {
+      Task& next = next_ready();
+      running_.splice(running_.end(), ready_, next.place);
+      ++claimed_threads;
+      next.waiter == nullptr ? start(next) : std::exchange(next.waiter, nullptr)->wake.notify_one();
     }
     if (running_.empty()) program_wake_.notify_one();
   }
 
   /// Now and then the one that has waited longest goes first, so that those who join at the front starve nobody.
-  std::shared_ptr<Task> take_ready() {
-    auto chosen = ready_.begin();
-    if (const auto now = Clock::now(); now - last_favour_ > time_slice) {
-      chosen = std::ranges::min_element(ready_, {}, &Task::ready_since);
-      last_favour_ = now;
-    }
-    std::shared_ptr<Task> next = std::move(*chosen);
-    ready_.erase(chosen);
-    return next;
+  Task& next_ready() {
+    const auto now = Clock::now();
+    if (now - last_favour_ < time_slice) return *ready_.front();
+    last_favour_ = now;
+    return **std::ranges::min_element(ready_, {}, &Task::ready_since);
   }
 
-  void begin_turn(Task& task) {
-    running_.push_back(&task);
-    ++claimed_threads;
-  }
-
-  void end_turn(Task& task) {
-    std::erase(running_, &task);
-    --claimed_threads;
-    give_turns();
-  }
-
-  void resume(Task& task) {
-    begin_turn(task);
-    std::exchange(task.waiter, nullptr)->wake.notify_one();
-  }
-
-  void start(const std::shared_ptr<Task>& task) {
-    if (task->is_cancelled || is_closing_) return finish(*task, failed(cancelled));
-    try {
-      if (idle_threads_ == 0) hire();
-    } catch (const std::system_error& error) {
-      return finish(*task, failed(join_text("the task cannot have a thread: ", error.what())));
-    }
+  void start(Task& task) {
+    ++started_;
+    if (task.is_cancelled || is_closing_) return finish(task, cancelled);
+    if (idle_threads_ == 0 && !hire()) return finish(task, "the system is out of memory or threads for the task");
     --idle_threads_;
-    handed_out_.push_back(task);
-    started_.insert(task.get());
+    handed_out_.push_back(&task);
     last_start_ = Clock::now();
-    begin_turn(*task);
     idle_wake_.notify_one();
   }
 
-  void hire() {
-    std::thread(&Scheduler::serve, this).detach();
+  bool hire() {
+    try {
+      std::thread(&Scheduler::serve, this).detach();
+    } catch (const std::exception&) {
+      return false;
+    }
     ++threads_;
     ++idle_threads_;
+    return true;
   }
 
   /// A thread takes task after task, which keeps its processor and its heap warm.
@@ -304,11 +300,11 @@ class Scheduler {
     has_claim = true;
     std::unique_lock lock(mutex_);
     while (true) {
-      idle_wake_.wait(lock, [&] { return !handed_out_.empty() || is_closing_ || idle_threads_ > thread_count(); });
+      idle_wake_.wait(lock, [&] { return !handed_out_.empty() || is_closing_ || idle_threads_ > threads_allowed_; });
       if (handed_out_.empty()) break;
-      const std::shared_ptr<Task> task = std::move(handed_out_.back());
+      Task& task = *handed_out_.back();
       handed_out_.pop_back();
-      run(lock, *task);
+      run(lock, task);
     }
     --idle_threads_;
     if (--threads_ == 0) program_wake_.notify_one();
@@ -316,35 +312,46 @@ class Scheduler {
 
   void run(std::unique_lock<std::mutex>& lock, Task& task) {
     lock.unlock();
-    Parcel outcome = task.work(task);
+    Outcome outcome = outcome_of(task);
     lock.lock();
 
-    finish(task, task.is_cancelled ? failed(cancelled) : std::move(outcome));
-    started_.erase(&task);
     ++idle_threads_;
-    end_turn(task);
+    finish(task, task.is_cancelled ? cancelled : std::move(outcome));
+    give_turns();
   }
 
-  void finish(Task& task, Parcel outcome) {
+  /// The work catches its own faults, but describing one takes memory.
+  static Outcome outcome_of(Task& task) {
+    try {
+      return task.work(task);
+    } catch (const std::exception&) {
+      return "out of memory";
+    }
+  }
+
+  void finish(Task& task, Outcome outcome) {
     task.work = nullptr;
     task.outcome = std::move(outcome);
     task.finish_order = ++finished_;
     release_waiters(task);
+    --started_;
+    --claimed_threads;
+    running_.erase(task.place);
   }
-
-  static Parcel failed(std::string_view message) { return parcels::failure("error", message); }
 
   std::mutex mutex_;
   std::condition_variable program_wake_;
   std::condition_variable idle_wake_;
-  std::deque<std::shared_ptr<Task>> ready_;        ///< yet to start, or to go on
-  std::vector<std::shared_ptr<Task>> handed_out_;  ///< started, but yet to be taken by a thread
-  std::vector<Task*> running_;                     ///< those that hold a turn, the longest first
-  std::unordered_set<Task*> started_;
+  TaskList ready_;                 ///< yet to start, or to go on
+  TaskList running_;               ///< those that hold a turn, the longest first
+  TaskList waiting_;               ///< for a task or a channel
+  std::vector<Task*> handed_out_;  ///< running, but yet to be taken by a thread
   std::vector<Output> output_;
   Clock::time_point last_favour_;
   Clock::time_point last_share_;
   Clock::time_point last_start_;
+  const int threads_allowed_ = thread_count();
+  std::size_t started_ = 0;
   int threads_ = 0;
   int idle_threads_ = 0;
   std::uint64_t finished_ = 0;

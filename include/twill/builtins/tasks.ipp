@@ -103,15 +103,16 @@ inline Value spawn(Machine& machine, Value function, Value argument) {
                         seed = machine.state<RandomStream>().next()](Task& task) {
     return parcels::parcel_or_failure([&] { return TaskMachine(scheduler, task, host).run(call, seed); });
   };
-  member.scheduler->spawn(*handle->held, member.self != nullptr);
+  member.scheduler->spawn(handle->held, member.self != nullptr);
   return make_opaque(handle);
 }
 
 /// An outcome never changes once it is there, so it is read without the lock.
 inline std::optional<Value> outcome(Machine& machine, const Value& handle, bool waits) {
   Task& task = held_by<Task>(handle);
-  if (!ask(machine, task, waits, [&] { return task.outcome.has_value(); })) return std::nullopt;
-  return unpack(*task.outcome, machine, Arrival::Later);
+  if (!ask(machine, task, waits, [&] { return task.has_ended(); })) return std::nullopt;
+  if (const auto* parcel = std::get_if<Parcel>(&task.outcome)) return unpack(*parcel, machine, Arrival::Later);
+  return unpack(parcels::failure("error", std::get<std::string_view>(task.outcome)), machine, Arrival::Later);
 }
 
 inline std::int64_t first_finished(Machine& machine, const std::vector<Value>& handles) {
@@ -121,9 +122,8 @@ inline std::int64_t first_finished(Machine& machine, const std::vector<Value>& h
   for (const Value& handle : handles) tasks.push_back(&held_by<Task>(handle));
   auto first = tasks.begin();
   const auto any_has_ended = [&] {
-    first = std::ranges::min_element(tasks, {},
-                                     [](const Task* task) { return task->outcome ? task->finish_order : UINT64_MAX; });
-    return (*first)->outcome.has_value();
+    first = std::ranges::min_element(tasks, {}, &Task::finish_order);
+    return (*first)->has_ended();
   };
   const std::vector<Awaitable*> sources(tasks.begin(), tasks.end());
   Membership::of(machine).ask(machine, {sources, any_has_ended}, true);
