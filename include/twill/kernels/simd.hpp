@@ -10,6 +10,24 @@
 
 #include "twill/kernels/dispatch.hpp"
 
+#ifdef __aarch64__
+// For floats xsimd refines an estimate, as 32-bit Arm must. That is off in the last bit, and wrong at 0 and infinity.
+namespace xsimd::kernel {
+
+template <>
+inline batch<float, neon64> div<neon64>(const batch<float, neon64>& a, const batch<float, neon64>& b,
+                                        requires_arch<neon>) noexcept {
+  return vdivq_f32(a, b);
+}
+
+template <>
+inline batch<float, neon64> sqrt<neon64>(const batch<float, neon64>& x, requires_arch<neon>) noexcept {
+  return vsqrtq_f32(x);
+}
+
+}  // namespace xsimd::kernel
+#endif
+
 namespace twill::kernels {
 
 /// The xsimd architecture of an instruction set.
