@@ -23,8 +23,14 @@ def behaviour(binary: str, program: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = shutil.copytree(program.parent, Path(scratch, "program"), symlinks=True)
         try:
-            done = subprocess.run([Path(binary).resolve(), "run", program.name, "--dump=canonical"], cwd=folder,
-                                  input=b"", capture_output=True, timeout=SECONDS_FOR_EACH, check=False)
+            done = subprocess.run(
+                [Path(binary).resolve(), "run", program.name, "--dump=canonical"],
+                cwd=folder,
+                input=b"",
+                capture_output=True,
+                timeout=SECONDS_FOR_EACH,
+                check=False,
+            )
         except subprocess.TimeoutExpired:
             return [f"{binary} did not finish"]
     return [f"status {done.returncode}", *done.stdout.decode(errors="backslashreplace").split("\n")]

@@ -42,7 +42,8 @@ def lints(build: Path) -> list[Lint]:
             for path in files("main.cpp", folders=["src"])
         ),
         Lint("clang-format", ["clang-format", "--dry-run", "--Werror", *own_code("*.hpp", "*.ipp", "*.cpp")]),
-        Lint("ruff", ["ruff", "check", *python]),
+        Lint("ruff check", ["ruff", "check", *python]),
+        Lint("ruff format", ["ruff", "format", "--check", *python]),
         *(
             Lint(
                 f"mypy of {folder}",

@@ -19,8 +19,14 @@ DIAGNOSTIC = re.compile(r"^\S+?:(\d+):\d+: (?:\w+ )?(error|warning): (.*)$", re.
 def file_fault(path: Path) -> str:
     marks = (MARK.search(line) for line in path.read_text().splitlines())
     wanted = {(number, mark[1]): mark[2] for number, mark in enumerate(marks, 1) if mark}
-    done = subprocess.run([Path(sys.argv[1]).resolve(), "check", path.name], cwd=path.parent, capture_output=True,
-                          text=True, timeout=60, check=False)
+    done = subprocess.run(
+        [Path(sys.argv[1]).resolve(), "check", path.name],
+        cwd=path.parent,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
     faults = []
     for line, severity, message in DIAGNOSTIC.findall(done.stderr):
         text = wanted.pop((int(line), severity), None)

@@ -63,10 +63,14 @@ class Running(ScratchTest):
         self.assertEqual((found["file"], found["line"], found["column"]), ("bad.tw", 2, 7))
 
     def test_trap_nan_stops_at_the_operation(self) -> None:
-        for source in ["let x = [1, -1]\nlet y = log(x)\n", "let x = 0\nlet y = x / x\n",
-                       "let x = -1\nlet y = sqrt(x)\n", "let x = 1\nx -= 1; let y = x; y /= x\n",
-                       "let x = -1\nlet y = pow(x, 0.5)\n",
-                       "let x = [0, 1]\nlet y = grad(fn(v) = sum(sqrt(v * v)))(x)\n"]:
+        for source in [
+            "let x = [1, -1]\nlet y = log(x)\n",
+            "let x = 0\nlet y = x / x\n",
+            "let x = -1\nlet y = sqrt(x)\n",
+            "let x = 1\nx -= 1; let y = x; y /= x\n",
+            "let x = -1\nlet y = pow(x, 0.5)\n",
+            "let x = [0, 1]\nlet y = grad(fn(v) = sum(sqrt(v * v)))(x)\n",
+        ]:
             self.write("a.tw", source + "print(y)\n")
             self.assertIn("NaN", self.twill("a.tw").stdout)
             self.assertRegex(self.twill("run", "--trap-nan", "a.tw", status=1).stderr, r"^a.tw:2:\d+: .*NaN")
@@ -121,15 +125,19 @@ class Suites(ScratchTest):
         self.write("a/b_test.tw", "")
         self.write(".hidden/c_test.tw", "exit(1)")
         (self.folder / "a/loop").symlink_to(self.folder)
-        self.assertEqual(self.twill("test", ".", "./a//b_test.tw").stdout,
-                         "ok    a/b_test.tw\n\n1 file(s): 1 passed, 0 failed\n")
+        self.assertEqual(
+            self.twill("test", ".", "./a//b_test.tw").stdout, "ok    a/b_test.tw\n\n1 file(s): 1 passed, 0 failed\n"
+        )
 
 
 class Executables(ScratchTest):
     def test_needs_nothing_beside_it(self) -> None:
         self.write("source/lib.tw", 'import "std/text" as text\nfn shout(s) = text.upper(s)\n')
-        self.write("source/main.tw", 'mode systems\nimport "lib.tw" as lib\n'
-                   "fn main() -> I64 {\n  print(lib.shout(args()[1]), sum(ones(3)))\n  7\n}\n")
+        self.write(
+            "source/main.tw",
+            'mode systems\nimport "lib.tw" as lib\n'
+            "fn main() -> I64 {\n  print(lib.shout(args()[1]), sum(ones(3)))\n  7\n}\n",
+        )
         self.twill("build", "source/main.tw", "--exe", "-o", "app")
         shutil.rmtree(self.folder / "source")
         self.environment = {"TWILL_STD": "absent"}
@@ -146,10 +154,13 @@ class Executables(ScratchTest):
 
 class Documentation(ScratchTest):
     def test_a_file(self) -> None:
-        self.write("a.tw", "# About it.\n\n# Twice\n# as much.\nfn twice(x: F64) -> F64 = 2 * x\n"
-                   "fn _own() {}\nlet N = 3\n")
-        self.assertEqual(self.twill("doc", "a.tw").stdout,
-                         "a.tw\n\nAbout it.\n\nfn twice(x: F64) -> F64\n    Twice\n    as much.\n\nlet N = 3\n")
+        self.write(
+            "a.tw", "# About it.\n\n# Twice\n# as much.\nfn twice(x: F64) -> F64 = 2 * x\nfn _own() {}\nlet N = 3\n"
+        )
+        self.assertEqual(
+            self.twill("doc", "a.tw").stdout,
+            "a.tw\n\nAbout it.\n\nfn twice(x: F64) -> F64\n    Twice\n    as much.\n\nlet N = 3\n",
+        )
 
     def test_the_library(self) -> None:
         self.assertRegex(self.twill("doc", "std/text", "split").stdout, r"\nfn split\(.*\n    \S")

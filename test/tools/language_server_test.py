@@ -77,7 +77,7 @@ class LanguageServer(ScratchTest):
 
     def ask_at(self, method: str, marked: str) -> Any:
         """`marked` is a piece of the document, with a | at the cursor."""
-        lines = self.text[:self.text.index(marked.replace("|", "")) + marked.index("|")].split("\n")
+        lines = self.text[: self.text.index(marked.replace("|", "")) + marked.index("|")].split("\n")
         return self.ask(method, position={"line": len(lines) - 1, "character": len(lines[-1].encode("utf-16-le")) // 2})
 
     def hover(self, marked: str) -> str:
@@ -113,8 +113,14 @@ class LanguageServer(ScratchTest):
         self.assertEqual(self.diagnostics_after("didClose", {}), [])
 
     def test_diagnostics_survive_syntax_errors_without_cascades(self) -> None:
-        for broken in ["let a = 1 +", "let a = f(1,", "fn a() {\n  if true {\n}", 'let a = "open', "let a = 1 $ 2",
-                       "fn a(x y) {\n  x\n}"]:
+        for broken in [
+            "let a = 1 +",
+            "let a = f(1,",
+            "fn a() {\n  if true {\n}",
+            'let a = "open',
+            "let a = 1 $ 2",
+            "fn a(x y) {\n  x\n}",
+        ]:
             with self.subTest(broken):
                 found = self.open(f"let z = zeros(2) + zeros(3)\n{broken}\nlet b = a\nprint(nothing)\nlet c = )\n")
                 others = [(each["code"], span(each)[0]) for each in found if each["code"] != "syntax"]
@@ -155,7 +161,7 @@ class LanguageServer(ScratchTest):
         self.assertEqual((found["uri"], span(found)), (self.uri, (6, 6, 12)))
         found = self.ask_at("definition", "text.t|rim")
         line, start, end = span(found)
-        self.assertEqual(Path(unquote(found["uri"][len("file://"):])).read_text().split("\n")[line][start:end], "trim")
+        self.assertEqual(Path(unquote(found["uri"][len("file://") :])).read_text().split("\n")[line][start:end], "trim")
         self.open(SHAPES)
         self.assertEqual(span(self.ask_at("definition", "origin.|x")), (1, 15, 16))
         self.assertEqual(span(self.ask_at("definition", "shape: S|hape")), (2, 5, 10))
@@ -177,8 +183,10 @@ class LanguageServer(ScratchTest):
 
     def test_inlay_hints(self) -> None:
         lines = {"start": {"line": 0, "character": 0}, "end": {"line": 99, "character": 0}}
-        for text, expected in [(MODEL, [(4, 5, ": { w: [2, 3], b: scalar }"), (6, 12, ": [2] m")]),
-                               (SHAPES, [(4, 11, ": I64")])]:
+        for text, expected in [
+            (MODEL, [(4, 5, ": { w: [2, 3], b: scalar }"), (6, 12, ": [2] m")]),
+            (SHAPES, [(4, 11, ": I64")]),
+        ]:
             self.open(text)
             hints = self.ask("inlayHint", range=lines)
             self.assertEqual([(*each["position"].values(), each["label"]) for each in hints], expected)

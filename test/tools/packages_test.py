@@ -33,8 +33,9 @@ class Packages(ScratchTest):
 
     def release(self, name: str, tag: str, **dependencies: str) -> None:
         version = tag.removeprefix("v")
-        lines = [f'{other} = {{ version = "{wanted}", git = "../{other}" }}\n'
-                 for other, wanted in dependencies.items()]
+        lines = [
+            f'{other} = {{ version = "{wanted}", git = "../{other}" }}\n' for other, wanted in dependencies.items()
+        ]
         self.write(f"{name}/spool.toml", f'name = "{name}"\nversion = "{version}"\n[dependencies]\n' + "".join(lines))
         imports = "".join(f'import "../../{other}/src/lib.tw" as {other}\n' for other in dependencies)
         self.write(f"{name}/src/lib.tw", f'{imports}print("{name} {version}")\n')
@@ -61,12 +62,16 @@ class Packages(ScratchTest):
 
     def test_add_writes_the_manifest_and_the_lock(self) -> None:
         self.pkg("add", "base", "../base")
-        self.assertEqual((self.project / "spool.toml").read_text(), 'name = "demo"\nversion = "0.1.0"\n\n'
-                         '[dependencies]\nbase = { version = "^2.0.0", git = "../base" }\n')
-        self.assertEqual((self.project / "spool.lock").read_text(),
-                         'version = 1\n\n[[package]]\nname = "base"\nversion = "2.0.0"\ngit = "../base"\n'
-                         f'commit = "{self.git("base", "rev-parse", "HEAD")}"\n'
-                         f'hash = "{tree_hash(self.project / "twill_modules/base")}"\n')
+        self.assertEqual(
+            (self.project / "spool.toml").read_text(),
+            'name = "demo"\nversion = "0.1.0"\n\n[dependencies]\nbase = { version = "^2.0.0", git = "../base" }\n',
+        )
+        self.assertEqual(
+            (self.project / "spool.lock").read_text(),
+            'version = 1\n\n[[package]]\nname = "base"\nversion = "2.0.0"\ngit = "../base"\n'
+            f'commit = "{self.git("base", "rev-parse", "HEAD")}"\n'
+            f'hash = "{tree_hash(self.project / "twill_modules/base")}"\n',
+        )
         self.assertIn("already", self.refusal("init"))
 
     def test_constraints(self) -> None:

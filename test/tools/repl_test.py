@@ -20,16 +20,39 @@ class Piped(ScratchTest):
         return self.twill(stdin="\n".join(entries)).stdout.splitlines()
 
     def test_entries_share_one_scope(self) -> None:
-        self.assertEqual(self.answers("let k = 1", "fn f() = k + g()", "fn g() = 10", "f()", "let k = 2", "f()",
-                                      "fn g() = 20", "f()", "k = k + 1", "f()", "let sum = sum([k, 1])", "sum"),
-                         ["11", "12", "22", "23", "4"])
+        self.assertEqual(
+            self.answers(
+                "let k = 1",
+                "fn f() = k + g()",
+                "fn g() = 10",
+                "f()",
+                "let k = 2",
+                "f()",
+                "fn g() = 20",
+                "f()",
+                "k = k + 1",
+                "f()",
+                "let sum = sum([k, 1])",
+                "sum",
+            ),
+            ["11", "12", "22", "23", "4"],
+        )
 
     def test_imports_and_types_last(self) -> None:
         self.write("lib.tw", 'print("loaded")\nlet n = 1\n')
-        self.assertEqual(self.answers('import "lib.tw" as lib', "lib.n = 5", 'import "lib.tw"', "n",
-                                      "enum E { A(F64) }", "match A(2) { A(x) => x }",
-                                      "fn narrow(x) = x.to(f32)", "dtype(narrow([1]))"),
-                         ["loaded", "5", "2", "f32"])
+        self.assertEqual(
+            self.answers(
+                'import "lib.tw" as lib',
+                "lib.n = 5",
+                'import "lib.tw"',
+                "n",
+                "enum E { A(F64) }",
+                "match A(2) { A(x) => x }",
+                "fn narrow(x) = x.to(f32)",
+                "dtype(narrow([1]))",
+            ),
+            ["loaded", "5", "2", "f32"],
+        )
 
     def test_survives_errors(self) -> None:
         entries = ["let a = 1; let b = nothing", "$", ")", "fn f() = f() + 1", "f()", ":what", "b", "a", "(1 +"]
@@ -41,14 +64,29 @@ class Piped(ScratchTest):
         self.assertEqual(self.answers('len("(', '#") + len([ # ]', "1])"), ["4"])
 
     def test_type_and_shape_run_nothing(self) -> None:
-        self.assertEqual(self.answers("unit m", "let d: m = 3", "let w = ones(2, 3)", ":shape w * d", ":shape 1",
-                                      ":type w", ':type "a"', ":shape { print(1); w[0] }", ":shape w @ w", ":q", "1"),
-                         ["[2, 3] m", "[]", "Tensor [2, 3]", "Str", "[3]"])
+        self.assertEqual(
+            self.answers(
+                "unit m",
+                "let d: m = 3",
+                "let w = ones(2, 3)",
+                ":shape w * d",
+                ":shape 1",
+                ":type w",
+                ':type "a"',
+                ":shape { print(1); w[0] }",
+                ":shape w @ w",
+                ":q",
+                "1",
+            ),
+            ["[2, 3] m", "[]", "Tensor [2, 3]", "Str", "[3]"],
+        )
 
     def test_abridges_large_tensors(self) -> None:
         row = "[0, 1, 2, ..., 1998, 1999, 2000]"
-        self.assertEqual(self.answers("{ w: [arange(2001).to(f32)], b: [1, 2] }"),
-                         [f"{{w: [tensor({row}, shape=[2001], dtype=f32)], b: tensor([1, 2], shape=[2])}}"])
+        self.assertEqual(
+            self.answers("{ w: [arange(2001).to(f32)], b: [1, 2] }"),
+            [f"{{w: [tensor({row}, shape=[2001], dtype=f32)], b: tensor([1, 2], shape=[2])}}"],
+        )
 
 
 class OnTerminal(ScratchTest):

@@ -30,23 +30,40 @@ class ScratchTest(unittest.TestCase):
         path.write_bytes(text.encode())
         return path
 
-    def run_command(self, *words: str | Path, stdin: str = "", folder: str = ".",
-                    status: int | None = 0) -> subprocess.CompletedProcess[str]:
+    def run_command(
+        self, *words: str | Path, stdin: str = "", folder: str = ".", status: int | None = 0
+    ) -> subprocess.CompletedProcess[str]:
         """Runs a command, which must end with `status` unless that is None."""
-        done = subprocess.run(words, cwd=self.folder / folder, env=self.environment, input=stdin, text=True,
-                              capture_output=True, timeout=PATIENCE, check=False)
+        done = subprocess.run(
+            words,
+            cwd=self.folder / folder,
+            env=self.environment,
+            input=stdin,
+            text=True,
+            capture_output=True,
+            timeout=PATIENCE,
+            check=False,
+        )
         if status is not None:
             self.assertEqual(done.returncode, status, done.stdout + done.stderr)
         return done
 
-    def twill(self, *words: str | Path, stdin: str = "", folder: str = ".",
-              status: int | None = 0) -> subprocess.CompletedProcess[str]:
+    def twill(
+        self, *words: str | Path, stdin: str = "", folder: str = ".", status: int | None = 0
+    ) -> subprocess.CompletedProcess[str]:
         return self.run_command(TWILL, *words, stdin=stdin, folder=folder, status=status)
 
     def start(self, *words: str) -> subprocess.Popen[bytes]:
         pipe = subprocess.PIPE
-        process = subprocess.Popen([TWILL, *words], cwd=self.folder, env=self.environment, stdin=pipe, stdout=pipe,
-                                   stderr=pipe, preexec_fn=hear_interrupts)
+        process = subprocess.Popen(
+            [TWILL, *words],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            preexec_fn=hear_interrupts,
+        )
         self.enterContext(process)
         self.addCleanup(process.kill)
         return process
