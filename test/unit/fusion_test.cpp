@@ -107,7 +107,8 @@ Tensor random_chain(std::mt19937_64& random, const Tensor& x) {
       case 1: return stored({rows, 1});
       case 2: return stored({columns});
       case 3: return narrow(stored({rows, columns + 3}), 1, 2, columns);
-      case 4: return max(stop_grad(x), {1}, Keep::yes);
+      case 4: return broadcast_to(stored({rows, 1}), x.shape());
+      case 5: return max(stop_grad(x), {1}, Keep::yes);
       default: return values[random() % values.size()];
     }
   };

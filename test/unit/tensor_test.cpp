@@ -86,6 +86,14 @@ TEST_CASE("the position of an extreme is the earliest, and the first NaN's if th
   CHECK(argmax(transpose(rows), 0) == expected);
 }
 
+TEST_CASE("many rows are added where they belong, and a position outside is refused") {
+  const Tensor positions = arange(3000) % 7.0, rows = broadcast_to(expand_dims(arange(3000), 1), {3000, 32});
+  const Tensor totals = scatter_add(zeros({7}), positions, arange(3000));
+  CHECK(scatter_add(zeros({7, 32}), positions, rows) == broadcast_to(expand_dims(totals, 1), {7, 32}));
+  CHECK_THROWS_WITH(gather(totals, positions + 1.0), ContainsSubstring("index 7"));
+  CHECK_THROWS_WITH(gather(totals, positions / positions), ContainsSubstring("index NaN"));
+}
+
 TEST_CASE("any and all agree with counting, along any axes") {
   std::mt19937_64 random(1);
   const Tensor flags = greater(random_tensor(random, {3, 4, 37}), GENERATE(-0.99, 0.0, 0.99));

@@ -24,22 +24,22 @@ inline constexpr Index patch_block = 40 * tile_rows;
 
 inline constexpr Index window_task_work = 1 << 17;
 
-/// Padded images, and the offsets that make patches of them. Both tables run on to a whole tile.
-template <class T>
-class PatchedImages {
- public:
-  PatchedImages(const Convolution& shape, const T* x)
-      : positions_(round_up(shape.positions(), tile_rows)),
-        taps_(round_up(shape.channels * shape.taps(), tile_rows)),
-        data_(x) {
-    const auto& [down, across] = static_cast<const Windows&>(shape);
-    const Index plane = checked_product(down.padded(), across.padded());
-    image_stride_ = checked_product(shape.channels, plane);
-    list_offsets(positions_, {1, down.steps(), across.steps()}, {0, down.stride * across.padded(), across.stride});
-    list_offsets(taps_, {shape.channels, down.window, across.window}, {plane, across.padded(), 1});
-    if (plane == shape.plane()) return;
+inline Index padded_size(Index a, Index b) {
+  if (Index product = 0; !__builtin_mul_overflow(a, b, &product)) return product;
+  fail("conv2d: the padded images are too large for memory");
+}
 
-    T* padded = padded_.emplace(checked_product(shape.images, image_stride_)).data();
+/// Images with their padding, which are copied only if they have any.
+template <class T>
+class PaddedImages {
+ public:
+  PaddedImages(const Convolution& shape, const T* x)
+      : plane(padded_size(shape.down.padded(), shape.across.padded())),
+        image_stride_(padded_size(shape.channels, plane)),
+        data_(x) {
+    if (plane == shape.plane()) return;
+    const auto& [down, across] = static_cast<const Windows&>(shape);
+    T* padded = padded_.emplace(padded_size(shape.images, image_stride_)).data();
     parallel_chunks(shape.images * image_stride_, 1 << 15,
                     [&](Index begin, Index end) { std::fill(padded + begin, padded + end, T{0}); });
     copy_strided(sizeof(T), std::array{shape.images * shape.channels, down.length, across.length}, x,
@@ -48,22 +48,40 @@ class PatchedImages {
     data_ = padded;
   }
 
+  const T* operator[](Index image) const { return data_ + image * image_stride_; }
+
+  const Index plane;
+
+ private:
+  Index image_stride_;
+  std::optional<Scratch<T>> padded_;
+  const T* data_;
+};
+
+/// Padded images, and the offsets that make patches of them. Both tables run on to a whole tile.
+template <class T>
+class PatchedImages {
+ public:
+  PatchedImages(const Convolution& shape, const T* x)
+      : images_(shape, x),
+        positions_(round_up(shape.positions(), tile_rows)),
+        taps_(round_up(shape.channels * shape.taps(), tile_rows)) {
+    const auto& [down, across] = static_cast<const Windows&>(shape);
+    list_offsets(positions_, {1, down.steps(), across.steps()}, {0, down.stride * across.padded(), across.stride});
+    list_offsets(taps_, {shape.channels, down.window, across.window}, {images_.plane, across.padded(), 1});
+  }
+
   /// A row for each position from `position` on, and `count` columns for the taps from `tap` on.
   Patches<T> by_position(Index image, Index position, Index tap, Index count) const {
-    return {data_ + image * image_stride_, &positions_[position], &taps_[tap], count};
+    return {images_[image], &positions_[position], &taps_[tap], count};
   }
 
   /// Its transpose, with `count` positions.
   Patches<T> by_tap(Index image, Index tap, Index position, Index count) const {
-    return {data_ + image * image_stride_, &taps_[tap], &positions_[position], count};
+    return {images_[image], &taps_[tap], &positions_[position], count};
   }
 
  private:
-  static Index checked_product(Index a, Index b) {
-    if (Index product = 0; !__builtin_mul_overflow(a, b, &product)) return product;
-    fail("conv2d: the padded images are too large for memory");
-  }
-
   static void list_offsets(const Scratch<Index>& table, std::array<Index, 3> counts, std::array<Index, 3> strides) {
     Index next = 0;
     for (Index i = 0; i < counts[0]; ++i) {
@@ -74,11 +92,9 @@ class PatchedImages {
     while (next % tile_rows != 0) table[next++] = 0;
   }
 
+  PaddedImages<T> images_;
   Scratch<Index> positions_;
   Scratch<Index> taps_;
-  std::optional<Scratch<T>> padded_;
-  const T* data_;
-  Index image_stride_ = 0;
 };
 
 /// The window positions of all images, in blocks that stay within one image.
@@ -105,6 +121,36 @@ struct PositionBlocks {
   Index per_image;
   Index count;
 };
+
+/// A few filters would leave most lanes idle, so the lanes go along the image instead. For each row of taps, the right
+/// factor is a row of the image, moved on by one at each step.
+template <class T>
+void convolve_along_rows(const Convolution& shape, const T* x, const T* w, T* y) {
+  const ProductLoops<T>& loops = table<ProductLoops<T>>();
+  const PaddedImages<T> images(shape, x);
+  const Slide down = shape.down, across = shape.across;
+  const Index rows = down.steps(), columns = across.steps(), depth = shape.channels * shape.taps();
+  const auto convolve_part = [&](Index image, Index row, Index column, Index width) {
+    const T* corner = images[image] + row * down.stride * across.padded() + column;
+    const Matrix<T> sums{y + (image * shape.filters * rows + row) * columns + column, shape.filters, width,
+                         rows * columns};
+    for (Index channel = 0, tap = 0; channel < shape.channels; ++channel, corner += images.plane) {
+      for (Index line = 0; line < down.window; ++line, tap += across.window) {
+        loops.multiply_panels({w + tap, shape.filters, across.window, depth},
+                              {corner + line * across.padded(), loops.tile_columns, 1}, sums,
+                              tap == 0 ? Update::assign : Update::add);
+      }
+    }
+  };
+  const Index grain = divide_up(window_task_work, columns * depth * shape.filters);
+  parallel_chunks(shape.images * rows, grain, [&](Index begin, Index end) {
+    for (Index at = begin; at < end; ++at) {
+      const Index whole = columns / loops.tile_columns * loops.tile_columns;
+      convolve_part(at / rows, at % rows, 0, whole);
+      if (whole < columns) convolve_part(at / rows, at % rows, columns - loops.tile_columns, loops.tile_columns);
+    }
+  });
+}
 
 /// The steps from `begin` to `end` at which a tap is clear of the padding.
 inline std::pair<Index, Index> steps_inside(const Slide& slide, Index tap, Index begin, Index end) {
@@ -154,6 +200,10 @@ void convolve(const Convolution& shape, const T* x, const T* w, T* y) {
   if (results == 0 || depth == 0) return std::fill(y, y + results, T{0});
 
   const ProductLoops<T>& loops = table<ProductLoops<T>>();
+  if (2 * shape.filters <= loops.lanes && shape.across.stride == 1 && shape.across.steps() >= 2 * loops.tile_columns) {
+    return detail::convolve_along_rows(shape, x, w, y);
+  }
+
   const Matrix<const T> filters = Matrix<const T>{w, shape.filters, depth}.transposed();
   const Index step = even_piece(depth, detail::patch_block);
   const Index packed_width = round_up(shape.filters, loops.tile_columns);

@@ -26,8 +26,11 @@ class RowNumbers {
         wide_(positions.to(DType::f64)),
         positions_(wide_.data<double>()) {
     const double lowest = lookup.wraps ? -static_cast<double>(length_) - 1 : -1, highest = static_cast<double>(length_);
+    const auto is_inside = [&](double position) { return position > lowest && position < highest && length_ > 0; };
+    if (count > 64 && is_inside(extreme(kernels::Reduction::min)) && is_inside(extreme(kernels::Reduction::max)))
+      return;
     for (const double position : std::span(positions_, count)) {
-      if (!(position > lowest && position < highest && length_ > 0)) {
+      if (!is_inside(position)) {
         fail(lookup.operation, ": index ", Tensor(std::trunc(position)), " is out of range for length ", length_);
       }
     }
@@ -49,6 +52,12 @@ class RowNumbers {
   const Index count;
 
  private:
+  double extreme(kernels::Reduction kind) const {
+    double found = 0;
+    reduce_loop(kind, DType::f64)(&found, positions_, {1, count, 1}, false);
+    return found;
+  }
+
   Index length_;
   Index per_group_;
   Tensor wide_;
@@ -149,9 +158,16 @@ struct Scatter {
       T* to = reinterpret_cast<T*>(changed.node()->data);
       const T* in = reinterpret_cast<const T*>(from);
       const Index size = rows.row_size;
+      if (size == 0) return;
       if (size == 1) return rows.for_each(0, rows.count, [&](Index at, Index row) { to[row] += in[at]; });
-      rows.for_each(0, rows.count, [&](Index at, Index row) {
-        add_row(to + row * size, in + at * size, {1, 1, size}, true);
+
+      // Each thread goes through all the positions for its own rows of the result, so their sums keep their order.
+      const Index length = changed.size() / size;
+      const Index shares = size >= 16 && rows.count * size >= 1 << 16 ? thread_count() : 1;
+      parallel_chunks(length, kernels::divide_up(length, shares), [&](Index begin, Index end) {
+        rows.for_each(0, rows.count, [&](Index at, Index row) {
+          if (row >= begin && row < end) add_row(to + row * size, in + at * size, {1, 1, size}, true);
+        });
       });
     });
   }

@@ -42,7 +42,7 @@ class Planner {
   TWILL_DECL StepIndex node_step(const Pending& node, bool is_per_row);
   TWILL_DECL Visit& visit(Pending& node, bool is_per_row);
   TWILL_DECL bool fuses(const Pending& node, bool is_per_row) const;
-  TWILL_DECL bool is_column(const Tensor& operand, const Shape& shape) const;
+  TWILL_DECL Tensor column_of(const Tensor& operand, const Shape& shape) const;
   TWILL_DECL bool is_one_per_row(const Pending& node, const Shape& shape) const;
 
   TWILL_DECL bool is_worth_storing(Visit& visit);

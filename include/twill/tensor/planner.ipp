@@ -67,20 +67,24 @@ TWILL_DECL bool Planner::is_one_per_row(const Pending& node, const Shape& shape)
          node.shape.back() == 1 && fuses(node, true);
 }
 
-/// Whether an operand is broadcast along the rows, and tiles hold those whole.
-TWILL_DECL bool Planner::is_column(const Tensor& operand, const Shape& shape) const {
+/// One element of each row of a stored operand, if that is broadcast along the rows and tiles hold those whole.
+TWILL_DECL Tensor Planner::column_of(const Tensor& operand, const Shape& shape) const {
   const Index columns = pass_.tiling.columns();
-  return pass_.tiling.has_whole_rows() && columns > 1 && shape.back() == columns && operand.rank() > 0 &&
-         operand.shape().back() == 1 && operand.size() < shape.count();
+  if (!pass_.tiling.has_whole_rows() || columns == 1 || shape.back() != columns) return {};
+  if (operand.shape().back() == 1) return operand.size() < shape.count() ? operand : Tensor();
+  if (operand.shape().back() != columns || spacing_of(operand) != Spacing::strided) return {};
+  const Strides strides = strides_of(operand);
+  return strides.back() == 0 ? make_view(operand, operand.shape().with(operand.rank() - 1, 1), strides) : Tensor();
 }
 
 /// The step that gives an operand in `dtype`, broadcast to `shape`.
 TWILL_DECL StepIndex Planner::operand_step(const Tensor& operand, const Shape& shape, DType dtype, bool is_per_row) {
   if (!is_pending(operand)) {
     if (is_repeated(operand)) return constant_step(operand, dtype, is_per_row);
-    if (is_per_row || !is_column(operand, shape)) return converted(leaf_step(operand, shape, is_per_row), dtype);
-    const StepIndex column = leaf_step(operand, shape.with(shape.size() - 1, 1), true);
-    return emit(Step(Action::spread_rows, dtype, false), {converted(column, dtype)});
+    const Tensor column = is_per_row ? Tensor() : column_of(operand, shape);
+    if (!column) return converted(leaf_step(operand, shape, is_per_row), dtype);
+    const StepIndex per_row = operand_step(column, shape.with(shape.size() - 1, 1), dtype, true);
+    return emit(Step(Action::spread_rows, dtype, false), {per_row});
   }
   Pending& node = pending_of(operand);
   const bool is_inline = fuses(node, is_per_row);
