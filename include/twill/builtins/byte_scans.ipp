@@ -38,6 +38,10 @@ inline std::int64_t find_last(std::string_view text, std::string_view part) {
   return -1;
 }
 
+inline bool holds_at(std::string_view text, std::int64_t at, std::string_view part) {
+  return text.substr(at).starts_with(part);
+}
+
 /// `separator` is not empty.
 template <class Visit>
 void for_each_piece(std::string_view text, std::string_view separator, const Visit& visit) {
@@ -149,6 +153,7 @@ TWILL_DECL Family byte_scans_builtins() {
   using namespace detail;
   static constexpr std::array rows{
       builtin<byte_scans::find_last>("fn __find_last(text: Str, needle: Str) -> I64"),
+      builtin<byte_scans::holds_at>("fn __holds_at(text: Str, at: I64, part: Str) -> Bool"),
       builtin<byte_scans::split>("fn __split(text: Str, separator: Str) -> Arr[Str]"),
       builtin<byte_scans::runs>("fn __runs(text: Str, set: Str, inside: Bool) -> Arr[Str]"),
       builtin<byte_scans::join>("fn __join(parts: Arr[Str], separator: Str) -> Str"),

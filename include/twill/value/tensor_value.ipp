@@ -264,7 +264,8 @@ TWILL_DECL Ref<Arr> tensor_elements(const Value& tensor) {
   Ref<Arr> list = Arr::make();
   list->detail = static_cast<std::uint16_t>(Elements::Float);
   list->reserve(elements.size());
-  for (const double element : elements) list->floats()[list->size++] = Value::number(element).as_number();
+  std::ranges::transform(elements, list->floats(), [](double element) { return Value::number(element).as_number(); });
+  list->size = elements.size();
   return list;
 }
 
