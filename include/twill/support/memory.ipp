@@ -7,6 +7,7 @@
 #include <bit>
 #include <cstdlib>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -87,12 +88,30 @@ inline FreeBlock* adopt_orphans(std::size_t index) {
   return head;
 }
 
-/// Chunks start small and grow with the heap, so that a short program touches few pages.
+inline void* huge_block(std::size_t bytes) {
+  void* block = from_system(bytes, huge_page);
+#ifdef MADV_HUGEPAGE
+  madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+/// What is left of the huge page that this thread cuts its chunks from.
+inline constinit thread_local std::span<std::byte> uncut;
+
+/// A short program touches few pages. Any other takes one fault for a huge page, where it would take 512.
+inline std::byte* new_chunk() {
+  if (uncut.empty() && pool.live_bytes() < std::int64_t{1} << 20) {
+    return static_cast<std::byte*>(from_system(page, granule));
+  }
+  if (uncut.empty()) uncut = {static_cast<std::byte*>(huge_block(huge_page)), huge_page};
+  return std::exchange(uncut, uncut.subspan(page)).data();
+}
+
 inline FreeBlock* carve_chunk(std::size_t block_bytes) {
-  const std::size_t chunk_bytes = pool.live_bytes() < std::int64_t{1} << 20 ? page : 16 * page;
-  auto* chunk = static_cast<std::byte*>(from_system(chunk_bytes, granule));
+  std::byte* chunk = new_chunk();
   FreeBlock* head = nullptr;
-  for (std::size_t index = chunk_bytes / block_bytes; index-- > 0;) {
+  for (std::size_t index = page / block_bytes; index-- > 0;) {
     head = new (chunk + index * block_bytes) FreeBlock{head};
   }
   return head;
@@ -116,11 +135,7 @@ inline void* allocate_large(std::size_t bytes) {
 
   // Spares of other sizes would add to the peak of a program whose blocks keep growing.
   if (capacity > spares.bytes / 2 && capacity > 16 * huge_page) spares.drop_all();
-  void* block = from_system(capacity, huge_page);
-#ifdef MADV_HUGEPAGE
-  madvise(block, capacity, MADV_HUGEPAGE);
-#endif
-  return block;
+  return huge_block(capacity);
 }
 
 TWILL_DECL void* allocate_fresh(std::size_t bytes) {
