@@ -37,6 +37,10 @@ inline Tensor operand(Machine& machine, const Builtin& row, Args arguments, std:
 /// Not a template, so that the rows share it.
 inline Value call_entry(ops::Id id, Machine& machine, const Builtin& row, Args arguments) {
   if (id == ops::id<ops::Where> && arguments[0].is_bool()) arguments[0] = Value::number(arguments[0].as_bool());
+  if (id == ops::id<ops::Abs> && arguments[0].is_int() && machine.mode() == Mode::Systems) {
+    const auto n = static_cast<std::uint64_t>(arguments[0].as_int());
+    return Value::integer(static_cast<std::int64_t>(arguments[0].as_int() < 0 ? -n : n));
+  }
   const Tensor a = operand(machine, row, arguments, 0);
   if (arguments.size() == 1) return value_of(elementwise(id, a));
   const Tensor b = operand(machine, row, arguments, 1);

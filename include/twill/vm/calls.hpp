@@ -7,9 +7,13 @@
 #include <memory>
 #include <vector>
 
+#include "twill/value/arr.hpp"
 #include "twill/vm/linked_code.hpp"
 
 namespace twill::vm {
+
+/// A call may write this far past its frame.
+inline constexpr std::size_t slots_cleared_at_once = 8;
 
 /// Makes `callee` the running frame. Its slots from `filled` on that hold references become the number 0.
 TWILL_INLINE void push_frame(Stack& stack, Function& callee, Value* base, std::size_t filled) {
@@ -21,6 +25,20 @@ TWILL_INLINE void push_frame(Stack& stack, Function& callee, Value* base, std::s
   Frame* frame = ++stack.top;
   frame->base = base;
   frame->function = &callee;
+}
+
+/// Whether the argument is of the type already, as nearly all are.
+inline bool needs_no_conversion(const Value& argument, Conversion type) {
+  switch (type) {
+    case Conversion::Any: return true;
+    case Conversion::Int: return argument.is_small_int();
+    case Conversion::Float:
+    case Conversion::ListToTensor: return argument.is_number();
+    case Conversion::Str: return argument.is<Str>();
+    case Conversion::Arr: return argument.is<Arr>();
+    case Conversion::Record: return argument.is<Record>();
+    default: return false;
+  }
 }
 
 TWILL_DECL void place_converted(Value* base, const Function& function, Args arguments);

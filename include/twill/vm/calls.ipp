@@ -17,20 +17,6 @@ namespace twill::vm {
   fail(name, ": expected ", wanted, wanted == "1" ? " argument" : " arguments", ", got ", given);
 }
 
-/// Whether the argument is of the type already, as nearly all are.
-inline bool needs_no_conversion(const Value& argument, Conversion type) {
-  switch (type) {
-    case Conversion::Any: return true;
-    case Conversion::Int: return argument.is_small_int();
-    case Conversion::Float:
-    case Conversion::ListToTensor: return argument.is_number();
-    case Conversion::Str: return argument.is<Str>();
-    case Conversion::Arr: return argument.is<Arr>();
-    case Conversion::Record: return argument.is<Record>();
-    default: return false;
-  }
-}
-
 inline void convert_arguments(const Function& function, Args arguments) {
   const FunctionView& view = function.view;
   if (arguments.size() < view.required_count() || arguments.size() > view.parameter_count()) {
@@ -114,14 +100,23 @@ inline Parameters parameters_of(const Value& callee) {
   return {native.name, parameter_names(native.builtin->signature), native.builtin->least_arguments};
 }
 
+/// For each label, the position of the first name like it, or else the number of names.
+inline std::vector<std::size_t> positions_of(const Layout& labels, std::span<const std::string_view> names) {
+  std::vector<std::size_t> positions(labels.size(), names.size());
+  for (std::size_t position = names.size(); position-- > 0;) {
+    if (const auto label = labels.find(names[position])) positions[*label] = position;
+  }
+  return positions;
+}
+
 /// The arguments in the order of the parameters, with absent in the gaps.
 inline std::vector<Value> place_named(const Parameters& parameters, const Layout& labels, Args arguments) {
   const std::size_t positional = arguments.size() - std::min(labels.size(), arguments.size());
   std::vector<Value> placed(std::move_iterator(arguments.begin()), std::move_iterator(arguments.begin() + positional));
+  const std::vector<std::size_t> positions = positions_of(labels, parameters.names);
   for (std::size_t index = positional; index < arguments.size(); ++index) {
     const std::string_view label = labels.name(index - positional);
-    const auto position =
-        static_cast<std::size_t>(std::ranges::find(parameters.names, label) - parameters.names.begin());
+    const std::size_t position = positions[index - positional];
     if (position == parameters.names.size()) fail(parameters.owner, ": there is no parameter '", label, "'");
     if (position >= placed.size()) placed.resize(position + 1, Value::absent());
     if (!placed[position].is_absent()) fail(parameters.owner, ": argument '", label, "' is given twice");

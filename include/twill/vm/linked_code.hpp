@@ -73,17 +73,17 @@ struct Context {
   const Word* pc;               ///< the running instruction
   std::ptrdiff_t distance = 0;  ///< from there to the next one to run
 
-  const Word* next() const { return pc + distance; }
-  void go_to(const Word* instruction) {
+  TWILL_INLINE const Word* next() const { return pc + distance; }
+  TWILL_INLINE void go_to(const Word* instruction) {
     pc = instruction;
     distance = 0;
   }
 
-  Frame& frame() const { return *machine.stack.top; }
-  Mode mode() const { return machine.mode(); }
+  TWILL_INLINE Frame& frame() const { return *machine.stack.top; }
+  TWILL_INLINE Mode mode() const { return machine.mode(); }
 
   /// Needed before anything that may run twill code, whose errors show this call.
-  void save_position() const { frame().pc = next(); }
+  TWILL_INLINE void save_position() const { frame().pc = next(); }
 };
 
 /// A B register.

@@ -91,7 +91,7 @@ TWILL_DECL Stack::Stack(std::size_t call_depth) {
   top = bottom = static_cast<Frame*>(detail::reserve_stack(bytes_));
   last_frame = bottom + frames - 1;
   auto* registers = reinterpret_cast<Value*>(bottom + frames);
-  registers_end = registers + limits::register_bytes / sizeof(Value);
+  registers_end = registers + limits::register_bytes / sizeof(Value) - vm::slots_cleared_at_once;
   *bottom = {nullptr, registers, &root_, 0};
 }
 
@@ -213,7 +213,8 @@ TWILL_DECL void Machine::unwind_to(Frame* caller) {
   } catch (const std::exception& cause) {
     const bool is_memory =
         dynamic_cast<const std::bad_alloc*>(&cause) || dynamic_cast<const std::length_error*>(&cause);
-    vm::UnwindingError error(is_memory ? "out of memory" : cause.what());
+    const auto* index_fault = dynamic_cast<const vm::EarlierIndexError*>(&cause);
+    vm::UnwindingError error(is_memory ? "out of memory" : cause.what(), index_fault ? index_fault->later_count : 0);
     leave(error);
     throw error;
   }

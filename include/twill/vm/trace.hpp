@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,11 +19,19 @@ struct Activation {
   std::size_t offset;
 };
 
+/// The fault of an index that is not the last of its instruction. The labels before that have the others' positions.
+struct EarlierIndexError : Error {
+  EarlierIndexError(const std::string& message, std::size_t later_count) : Error(message), later_count(later_count) {}
+
+  std::size_t later_count;
+};
+
 /// An error on its way out of the machine. It gathers the calls as it leaves them, since native code fills in its
 /// frames only then.
 class UnwindingError : public Error {
  public:
-  using Error::Error;
+  /// It arose so many instructions, markers included, before the one that its innermost frame is at.
+  UnwindingError(const std::string& message, std::size_t distance) : Error(message), distance_(distance) {}
 
   /// Adds the frames from `top` down to the one above `caller`.
   TWILL_DECL void add_calls(const Frame* top, const Frame* caller);
@@ -31,6 +40,7 @@ class UnwindingError : public Error {
   [[noreturn]] TWILL_DECL void throw_located() const;
 
  private:
+  std::size_t distance_;
   std::vector<Activation> chain_;  ///< innermost first
 };
 

@@ -21,8 +21,9 @@ inline std::string title_of(const Activation& call) {
   return join_text(module.substr(module.rfind('/') + 1), ".", call.function);
 }
 
-/// What one frame stands for, outermost first: its function, and those inlined at its position.
-inline std::vector<Activation> activations_in(const Frame& frame) {
+/// What one frame stands for, outermost first: its function, and those inlined at its position, or
+/// `distance` instructions before that.
+inline std::vector<Activation> activations_in(const Frame& frame, std::size_t distance = 0) {
   const Function& function = *frame.function;
   const Word* code = function.code.data();
   if (std::less_equal<>()(frame.pc, code) || std::greater<>()(frame.pc, code + function.code.size())) return {};
@@ -30,14 +31,15 @@ inline std::vector<Activation> activations_in(const Frame& frame) {
   std::vector<Activation> nested{{function.unit, function.is_top_level ? "" : function.name(), 0}};
   const auto position = static_cast<std::uint32_t>(frame.pc - code);
   Instruction each{function.view.code().data()};
-  for (std::size_t index = 0; index < function.starts.size(); ++index, each = each.next()) {
-    if (index > 0 && function.starts[index] >= position) break;
+  const auto begun = std::ranges::lower_bound(function.starts, position) - function.starts.begin();
+  for (auto left = std::max<std::ptrdiff_t>(begun - static_cast<std::ptrdiff_t>(distance), 1); left > 0; --left) {
     if (each.op() == Op::InlineEnd && nested.size() > 1) nested.pop_back();
     nested.back().offset = each.source_offset();
     if (each.op() == Op::InlineBegin) {
       Unit& unit = *function.unit;
       nested.push_back({&unit.machine.unit(unit.string(each.operands()[1])), unit.string(each.operands()[0]), 0});
     }
+    each = each.next();
   }
   return nested;
 }
@@ -47,8 +49,9 @@ TWILL_DECL void UnwindingError::add_calls(const Frame* top, const Frame* caller)
   for (const Frame* frame = top; frame != caller; --frame) {
     if (frame->function->is_boundary()) continue;
     const auto [known, is_new] = by_position.try_emplace(frame->pc);
-    if (is_new) known->second = activations_in(*frame);
+    if (is_new) known->second = activations_in(*frame, distance_);
     chain_.insert(chain_.end(), known->second.rbegin(), known->second.rend());
+    if (std::exchange(distance_, 0) != 0) by_position.clear();
   }
 }
 

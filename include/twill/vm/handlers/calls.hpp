@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <memory>
 
 #include "twill/vm/calls.hpp"
@@ -26,17 +27,33 @@ TWILL_INLINE void start(Context& c, Function& callee, Value* base, std::size_t f
   c.go_to(callee.entry);
 }
 
+/// Most frames take one turn, so that the end of the loop is predicted.
+TWILL_INLINE void clear_slots(Value* first, const Value* end) {
+  do {
+    asm("" : "+r"(first));  // Or the loop would become a call of memset.
+    std::memset(static_cast<void*>(first), 0, slots_cleared_at_once * sizeof(Value));
+    first += slots_cleared_at_once;
+  } while (first < end);
+}
+
+/// The frames come first, since the compiler must take a store to a slot for one that may change them.
 TWILL_INLINE void call_function(Context& c, ResultSlot result, Function& callee, Arguments arguments) {
-  Value* base = c.base + result.frame_slots;
-  c.machine.stack.check_room(callee, base);
-  const std::size_t counted = arguments.counted();
+  Value* const caller_base = c.base;
+  Value* const base = caller_base + result.frame_slots;
+  Value* const raw = base + callee.counted_slots;
   const Word* operand = arguments.operands();
-  for (std::size_t index = 0; index < counted; ++index) new (base + index) Value(Taken{c.base, *operand++}.take());
-  for (Value* raw = base + callee.counted_slots; operand != c.next(); ++raw) {
-    new (raw) std::uint64_t(slot_at<std::uint64_t>(c.base, *operand++));
-  }
+  const Word* const first_raw = operand + arguments.counted();
+  const Word* const end = c.next();
+  c.machine.stack.check_room(callee, base);
   suspend(c, result.operand);
-  start(c, callee, base, counted);
+  start(c, callee, base, SIZE_MAX);
+
+  Value* parameter = base;
+  while (operand != first_raw) new (parameter++) Value(Taken{caller_base, *operand++}.take());
+  clear_slots(parameter, raw);
+  for (parameter = raw; operand != end; ++parameter) {
+    new (parameter) std::uint64_t(slot_at<std::uint64_t>(caller_base, *operand++));
+  }
 }
 
 TWILL_INLINE void call_any(Context& c, Value& out, const Value& callee, const Layout* labels, Values arguments) {
@@ -46,11 +63,26 @@ TWILL_INLINE void call_any(Context& c, Value& out, const Value& callee, const La
   c.go_to(c.frame().function->entry);
 }
 
+/// Whether the arguments are values that the function's parameters all take as they are.
+[[gnu::noinline]] inline bool are_ready(const Function& function, Values arguments) {
+  const std::size_t count = arguments.size();
+  const bool are_all_counted = function.counted_arguments == count + (function.capture_count > 0 ? 1 : 0);
+  if (!are_all_counted || function.view.parameter_count() != count) return false;
+  for (std::size_t index = 0; index < count; ++index) {
+    const Taken argument{arguments.base, arguments.words[1 + index]};
+    if ((argument.operand & box_flag) != 0) return false;
+    if (!needs_no_conversion(argument.get(), function.view.parameter_type(index))) return false;
+  }
+  return true;
+}
+
 TWILL_INLINE void call_value(Context& c, Value& out, const Value& callee, Values arguments) {
   if (!callee.is<Closure>()) return call_any(c, out, callee, nullptr, arguments);
   auto& function = static_cast<Function&>(*callee.as<Closure>().prototype);
   const std::size_t count = arguments.size();
-  if (function.plain_arity != count) return call_any(c, out, callee, nullptr, arguments);
+  if (function.plain_arity != count && !are_ready(function, arguments)) {
+    return call_any(c, out, callee, nullptr, arguments);
+  }
 
   Value* base = c.machine.stack.room_for(function);
   std::size_t filled = 0;

@@ -12,6 +12,7 @@
 #include "twill/value/record.hpp"
 #include "twill/vm/calls.hpp"
 #include "twill/vm/handlers/registers.hpp"
+#include "twill/vm/trace.hpp"
 
 namespace twill::vm {
 
@@ -19,7 +20,10 @@ namespace twill::vm {
   out = with_values(items, [](Args values) { return Value(Arr::from(values)); });
 }
 
-TWILL_INLINE void new_list(Context& /*c*/, Value& out, Values items) { make_list(out, items); }
+TWILL_INLINE void new_list(Context& /*c*/, Value& out, Values items) {
+  if (items.size() > 0) return make_list(out, items);
+  out = Arr::make();
+}
 
 TWILL_INLINE void new_record(Context& /*c*/, Value& out, Layout& layout, Values fields) {
   out = Record::make(layout, [fields](std::size_t slot) { return fields.take(slot); });
@@ -45,8 +49,15 @@ inline std::string_view field_name(FieldCache cache, const Machine& machine) {
   return machine.stack.top->function->unit->string(cache.name());
 }
 
-TWILL_INLINE bool is_cached(const Value& record, FieldCache cache) {
-  return __builtin_expect(record.is<Record>() && record.as<Record>().layout.get() == cache.layout(), true);
+/// The record, if the value is one of the cache's layout. Its tag is the highest, so one addition tests and drops that.
+TWILL_INLINE Record* cached_record(const Value& value, FieldCache cache) {
+  static_assert(static_cast<std::uint16_t>(Tag::Record) == UINT16_MAX);
+  std::uintptr_t address = 0;
+  if (!__builtin_add_overflow(value.bits(), -Value::encode(Tag::Record, 0), &address)) [[unlikely]] {
+    return nullptr;
+  }
+  auto* record = reinterpret_cast<Record*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return record->layout.get() == cache.layout() ? record : nullptr;
 }
 
 /// Points the cache at the record's layout, if that has the field.
@@ -76,13 +87,22 @@ TWILL_INLINE bool is_cached(const Value& record, FieldCache cache) {
 }
 
 template <class Out>
-TWILL_INLINE void get_field(Context& c, Out& out, const Value& record, FieldCache cache) {
-  if (!is_cached(record, cache) && !refill(record, cache, c.machine)) fail_field(record, cache, c.machine);
+[[gnu::noinline]] void get_uncached_field(Out& out, const Value& record, FieldCache cache, const Machine& machine) {
+  if (!refill(record, cache, machine)) fail_field(record, cache, machine);
   assign(out, record.as<Record>().slots[cache.slot()]);
 }
 
+template <class Out>
+TWILL_INLINE void get_field(Context& c, Out& out, const Value& value, FieldCache cache) {
+  if (const Record* record = cached_record(value, cache)) [[likely]] {
+    assign(out, record->slots[cache.slot()]);
+  } else {
+    get_uncached_field(out, value, cache, c.machine);
+  }
+}
+
 TWILL_INLINE void find_field(Context& c, Value& out, const Value& record, FieldCache cache) {
-  if (record.is<Record>() && (is_cached(record, cache) || refill(record, cache, c.machine))) {
+  if (record.is<Record>() && (cached_record(record, cache) != nullptr || refill(record, cache, c.machine))) {
     out = record.as<Record>().slots[cache.slot()];
   } else {
     out = Value::absent();
@@ -90,22 +110,26 @@ TWILL_INLINE void find_field(Context& c, Value& out, const Value& record, FieldC
 }
 
 template <class In>
-[[gnu::noinline]] void append_field(const Value& record, FieldCache cache, In operand, const Machine& machine) {
+[[gnu::noinline]] void set_uncached_field(const Value& record, FieldCache cache, In operand, const Machine& machine) {
   if (!record.is<Record>()) fail_field(record, cache, machine);
   const Ref<Record> held = record.as<Record>();
-  held->set(field_name(cache, machine), boxed(operand));
+  if (refill(record, cache, machine)) {
+    held->set_slot(cache.slot(), boxed(operand));
+  } else {
+    held->set(field_name(cache, machine), boxed(operand));
+  }
 }
 
 template <class In>
-TWILL_INLINE void set_field(Context& c, const Value& record, FieldCache cache, In operand) {
-  if (!is_cached(record, cache) && !refill(record, cache, c.machine)) {
-    return append_field(record, cache, operand, c.machine);
+TWILL_INLINE void set_field(Context& c, const Value& value, FieldCache cache, In operand) {
+  Record* record = cached_record(value, cache);
+  if (record == nullptr) [[unlikely]] {
+    return set_uncached_field(value, cache, operand, c.machine);
   }
-  Record& target = record.as<Record>();
   if constexpr (std::is_same_v<In, Taken>) {
-    Collector::note_store(target, operand.get());
+    if ((record->flags & Object::suspect) == 0) Collector::note_store(*record, operand.get());
   }
-  overwrite(target.slots[cache.slot()], operand);
+  overwrite(record->slots[cache.slot()], operand);
 }
 
 // Items.
@@ -201,11 +225,32 @@ TWILL_INLINE void index_value(Context& c, Value& out, const Value& container, co
   if (!try_get_item(out, container, plain_position(index))) get_any_item(out, container, index, c.machine);
 }
 
+/// Runs `access`, which goes through all the indices. If it fails at one before the last, the error says so.
+template <class Access>
+void access_in_steps(const Value& container, std::span<const Value> indices, Mode mode, Access access) {
+  try {
+    access();
+  } catch (const Error&) {
+    Value inner = container;
+    for (; indices.size() > 1; indices = indices.subspan(1)) {
+      try {
+        inner = item_at(inner, indices.front(), mode);
+      } catch (const Error& cause) {
+        throw EarlierIndexError(cause.what(), indices.size() - 1);
+      }
+    }
+    throw;
+  }
+}
+
 /// An element of a matrix is read without a copy of its row.
 [[gnu::noinline]] inline void get_inner_item(Value& out, const Value& container, const Value& outer, const Value& inner,
                                              Mode mode) {
-  const auto element = is_tensor(container) ? tensor_element(container, std::array{outer, inner}) : std::nullopt;
-  out = element ? Value::number(*element) : item_at(item_at(container, outer, mode), inner, mode);
+  const std::array indices{outer, inner};
+  access_in_steps(container, indices, mode, [&] {
+    const auto element = is_tensor(container) ? tensor_element(container, indices) : std::nullopt;
+    out = element ? Value::number(*element) : item_at(item_at(container, outer, mode), inner, mode);
+  });
 }
 
 TWILL_INLINE void index_twice(Context& c, Value& out, const Value& container, const Value& outer, const Value& inner) {
@@ -267,7 +312,9 @@ TWILL_INLINE void store_value(Context& c, const Value& container, const Value& i
   const Value held = container;  // NOLINT(performance-unnecessary-copy-initialization): an operand may take it
   Value item = stored.take();
   if (indices.size() == 0) fail("an assignment to an element needs an index");
-  with_values(indices, [&](Args values) { store_at(held, values, std::move(item), mode); });
+  with_values(indices, [&](Args values) {
+    access_in_steps(held, values, mode, [&] { store_at(held, values, std::move(item), mode); });
+  });
 }
 
 TWILL_INLINE void store_deep(Context& c, const Value& container, Taken stored, Values indices) {
@@ -295,11 +342,24 @@ template <class In>
   push_onto(held, boxed(operand));
 }
 
+/// Makes room in a list that stores the operand as a T, or that is empty and would. False if it is no such list.
+template <class T>
+TWILL_INLINE bool make_room_in(Arr& list, T operand) {
+  if (list.elements() == storage_for<T> && list.size < list.capacity) [[likely]] {
+    return true;
+  }
+  if (list.elements() != storage_for<T> && list.size > 0) return false;
+  if constexpr (std::is_same_v<T, Taken>) {
+    if (!operand.get().is_object() || operand.get().is_int()) return false;
+  }
+  list.make_room_for(storage_for<T>);
+  return true;
+}
+
 template <class In>
 TWILL_INLINE void push_item(Context& /*c*/, const Value& container, In operand) {
-  if (!container.is<Arr>()) return push_any_item(container, operand);
+  if (!container.is<Arr>() || !make_room_in(container.as<Arr>(), operand)) return push_any_item(container, operand);
   Arr& list = container.as<Arr>();
-  if (list.size == list.capacity || !is_stored_as<In>(container)) return push_any_item(container, operand);
   if constexpr (std::is_same_v<In, Taken>) {
     Collector::note_store(list, operand.get());
     new (list.values() + list.size) Value(operand.take());
@@ -321,6 +381,9 @@ TWILL_INLINE void pop_item(Context& c, Out& out, const Value& container) {
       out = container.as<Arr>().ints()[--container.as<Arr>().size];
       return;
     }
+  } else if (has_item(container, 0) && is_stored_as<Out>(container)) {
+    out = std::move(container.as<Arr>().values()[--container.as<Arr>().size]);
+    return;
   }
   pop_any_item(out, container, c.machine);
 }

@@ -43,12 +43,13 @@ TWILL_INLINE void if_absent(Context& c, const Value& value, bool sense, Target t
 }
 
 TWILL_INLINE bool are_equal(const Value& a, const Value& b) {
+  if (b.tag() == Tag::Immediate) return a.bits() == b.bits();
   if (a.is<Str>() && b.is<Str>()) {
     const Str& left = a.as<Str>();
     const Str& right = b.as<Str>();
     return left.size == right.size && (left.size == 0 || left.data[0] == right.data[0]) && left.view() == right.view();
   }
-  if (a.tag() == Tag::Immediate || b.tag() == Tag::Immediate) return a.bits() == b.bits();
+  if (a.tag() == Tag::Immediate) return false;
   if (a.is_number() && b.is_number()) return a.as_number() == b.as_number();
   return a.is_small_int() && b.is_small_int() ? a.bits() == b.bits() : equals(a, b);
 }
