@@ -139,6 +139,7 @@ class OnTerminal(ScratchTest):
     def test_editing_completion_and_history(self) -> None:
         self.open_repl()
         self.press("let model = { weights: 700, width: 11 }\r", "\n", "twill> ")
+        self.press("let other = 1\r", "\n", "twill> ")
         self.press("abandoned", "abandoned")
         self.cancel_line()
         self.press("model.w\t", "weights  width", "twill> ")

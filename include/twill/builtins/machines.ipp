@@ -33,7 +33,7 @@ struct CapturingConsole : Console {
 struct Child {
   CapturingConsole captured;
   std::unique_ptr<Machine> machine;
-  Unit* entry = nullptr;  ///< of the latest module
+  std::vector<Unit*> entries;  ///< of the modules that it has loaded
 };
 
 /// A child lasts until it is closed or its parent ends, so a process that is about to exit never frees its heap.
@@ -50,9 +50,9 @@ inline Child& child_of(Machine& parent, std::int64_t handle) {
 }
 
 inline Unit& entry_of(Machine& parent, std::int64_t handle) {
-  Unit* entry = child_of(parent, handle).entry;
-  if (entry == nullptr) fail("machine ", handle, " has no module");
-  return *entry;
+  const std::vector<Unit*>& entries = child_of(parent, handle).entries;
+  if (entries.empty()) fail("machine ", handle, " has no module");
+  return *entries.back();
 }
 
 /// While this lasts, Ctrl-C interrupts the machine. A second one ends the process, in case the first goes unheard.
@@ -125,8 +125,8 @@ inline void close(Machine& parent, std::int64_t handle) { parent.state<Children>
 
 inline std::string_view load(Machine& parent, std::int64_t handle, std::string_view bytes, bool is_file) {
   Child& child = child_of(parent, handle);
-  child.entry = &child.machine->load(is_file ? read_module(bytes) : compiled_module(bytes));
-  return child.entry->view.name();
+  child.entries.push_back(&child.machine->load(is_file ? read_module(bytes) : compiled_module(bytes)));
+  return child.entries.back()->view.name();
 }
 
 inline Value run_top_level(Machine& parent, std::int64_t handle) {
@@ -149,7 +149,16 @@ inline Value run_program(Machine& parent, std::int64_t handle) {
   });
 }
 
-inline Value names(Machine& parent, std::int64_t handle) { return entry_of(parent, handle).as_record(); }
+/// A record of the names of all its entries, each with the value that it has in the latest.
+inline Value names(Machine& parent, std::int64_t handle) {
+  const Ref<Record> all = Record::of();
+  for (Unit* entry : child_of(parent, handle).entries) {
+    const Value own = entry->as_record();
+    const Record& fields = own.as<Record>();
+    for (std::size_t slot = 0; slot < fields.size(); ++slot) all->set(fields.layout->name(slot), fields.slots[slot]);
+  }
+  return all;
+}
 
 inline std::string output(Machine& parent, std::int64_t handle) {
   return std::exchange(child_of(parent, handle).captured.text, {});
