@@ -156,6 +156,26 @@ TEST_CASE("narrow dtypes round after each fused operation") {
   CHECK(distance(run(true), unfused) == 0);
 }
 
+TEST_CASE("fused integers saturate, and take NaN for 0") {
+  const Index columns = GENERATE(1, 3, 9, 1025);
+  const auto run = [&](bool fuses) {
+    set_fusion(fuses);
+    std::mt19937_64 random(columns);
+    const auto stored = [&](const Shape& shape, double limit) {
+      Tensor integers = random_tensor(random, shape, -limit, limit).to(DType::i32);
+      evaluate(integers);
+      return integers;
+    };
+    const Index rows = 5000 / columns + 1;
+    const Tensor large = narrow(stored({rows, columns + 1}, 3e9), 1, 1, columns), small = stored({rows, columns}, 3);
+    const Tensor product = large * small, mixed = small / stored({rows, 1}, 2) - (0.7 * small).to(DType::i32);
+    return concat(
+        std::array{product, mixed, product + mixed + stored({columns}, 9), small - max(small, {1}, Keep::yes)}, 0);
+  };
+  const Tensor unfused = run(false);
+  CHECK(has_same_bits(run(true), unfused));
+}
+
 TEST_CASE("a reduction along any axes agrees with a loop") {
   const Shape shape =
       GENERATE(Shape{3, 5000, 2}, Shape{2, 40, 5000}, Shape{900, 7, 3}, Shape{20, 30, 600}, Shape{17, 300, 100});

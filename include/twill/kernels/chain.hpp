@@ -15,12 +15,14 @@ namespace twill::kernels {
 /// One value of a chain: an input, or an operation on earlier links.
 struct Link {
   enum class Kind : std::uint8_t {
-    elements,    ///< An input with an element for each position.
-    spaced,      ///< The same with a gap after each row. A second port has its size in bytes.
-    per_row,     ///< An input with one for each row.
-    scalar,      ///< An input with one for all.
-    value,       ///< What `ElementwiseLoops::value` computes for `id`.
-    derivative,  ///< Likewise `ElementwiseLoops::derivative`.
+    elements,     ///< An input with an element for each position.
+    spaced,       ///< The same with a gap after each row. A second port has its size in bytes.
+    integers,     ///< An input with an `i32` for each position, in a chain of `f64`.
+    per_row,      ///< An input with one for each row.
+    scalar,       ///< An input with one for all.
+    value,        ///< What `ElementwiseLoops::value` computes for `id`.
+    derivative,   ///< Likewise `ElementwiseLoops::derivative`.
+    to_integers,  ///< An output of `i32`s, from its first operand.
   };
 
   Kind kind;

@@ -52,17 +52,24 @@ class Staging {
     for (const StepIndex operand : steps_[index].inputs()) last_use_[operand] = std::max(last_use_[operand], index);
   }
 
-  /// A chain reads the rows' elements where they are, and so has no need of the step that spreads them.
-  bool is_skipped_by_chains(StepIndex index) const {
-    return steps_[index].action == Action::spread_rows && has_long_rows_ && !is_added_[index];
+  bool converts(const Step& step, DType from, DType to) const {
+    return step.action == Action::convert && steps_[step.operands[0]].dtype == from && step.dtype == to;
   }
 
-  bool goes_by_rows(StepIndex index) const { return is_skipped_by_chains(index) || steps_[index].has_gaps; }
+  /// A chain reads a row's one element, or integers, where they are, and has no need of the step that prepares them.
+  bool is_skipped_by_chains(StepIndex index) const {
+    const Step& step = steps_[index];
+    if (is_added_[index]) return false;
+    if (step.action == Action::spread_rows) return has_long_rows_;
+    return converts(step, DType::i32, DType::f64) && !step.is_scalar && !step.is_per_row &&
+           steps_[step.operands[0]].action != Action::spread_rows && !steps_[step.operands[0]].is_spaced;
+  }
 
   kernels::Link::Kind kind_of_input(StepIndex index) const {
     using enum kernels::Link::Kind;
     if (steps_[index].is_scalar) return scalar;
-    return is_skipped_by_chains(index) ? per_row : steps_[index].is_spaced ? spaced : elements;
+    if (is_skipped_by_chains(index)) return steps_[index].action == Action::convert ? integers : per_row;
+    return steps_[index].is_spaced ? spaced : elements;
   }
 
   bool is_open(StepIndex index) const { return std::ranges::binary_search(open_, index); }
@@ -78,6 +85,8 @@ class Staging {
       if (!open_.empty() && !has_room_for(step)) close_chain();
       return open_.push_back(index);
     }
+    if (converts(step, DType::f64, DType::i32) && is_open(step.operands[0]) && has_room_for(steps_[step.operands[0]]))
+      return open_.push_back(index);
     if (std::ranges::any_of(step.inputs(), [&](StepIndex operand) { return is_open(operand); })) close_chain();
     if (step.out != nullptr || (step.action != Action::constant && !is_skipped_by_chains(index))) add_alone(index);
   }
@@ -94,11 +103,12 @@ class Staging {
     steps_[index].has_gaps &= steps_[index].out == nullptr;
   }
 
-  /// An operation's own loop is as fast as a chain, unless it has three operands or one that goes by rows.
+  /// An operation's own loop is as fast as a chain, unless it has three operands or one that needs preparing.
   bool is_worth_chaining() const {
     if (open_.size() != 1) return !open_.empty();
-    const std::span<const StepIndex> inputs = steps_[open_.front()].inputs();
-    return inputs.size() == 3 || std::ranges::any_of(inputs, [&](StepIndex each) { return goes_by_rows(each); });
+    const auto needs_preparing = [&](StepIndex each) { return is_skipped_by_chains(each) || steps_[each].has_gaps; };
+    const Step& only = steps_[open_.front()];
+    return only.arity == 3 || std::ranges::any_of(only.inputs(), needs_preparing);
   }
 
   void close_chain() {
@@ -121,16 +131,19 @@ class Staging {
       linked.push_back(operand);
       const StepIndex port = is_skipped_by_chains(operand) ? steps_[operand].operands[0] : operand;
       stage.ports.insert(stage.ports.begin() + stage.read_count++, port);
-      stage.goes_by_rows |= goes_by_rows(operand);
+      stage.goes_by_rows |= links.back().kind == Kind::per_row || steps_[operand].has_gaps;
       return at;
     };
     for (const StepIndex index : open_) {
       const Step& step = steps_[index];
-      const std::array operands{link_of(step.operands[0]), link_of(step.operands[1]), link_of(step.operands[2])};
-      const bool is_output = step.out != nullptr || !std::ranges::binary_search(open_, last_use_[index]);
-      links.push_back({step.is_derivative ? Kind::derivative : Kind::value, step.id, operands, is_output});
+      const Kind kind = step.action == Action::convert ? Kind::to_integers
+                        : step.is_derivative           ? Kind::derivative
+                                                       : Kind::value;
+      kernels::Link link{kind, step.id, {}, step.out != nullptr || !is_open(last_use_[index])};
+      std::ranges::transform(step.inputs(), link.operands.begin(), link_of);
+      links.push_back(link);
       linked.push_back(index);
-      if (is_output) stage.ports.push_back(index);
+      if (link.is_output) stage.ports.push_back(index);
     }
     stage.chain = kernels::chain_loop(links, steps_[open_.front()].dtype);
     if (stage.chain == nullptr) return false;

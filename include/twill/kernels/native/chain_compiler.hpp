@@ -38,12 +38,12 @@ class ChainCompiler : Assembly {
   /// The first three vector registers are for operands and results that live on the stack.
   static constexpr std::uint32_t assignable = 0xfff8;
 
-  static constexpr x86::Gpq ports = x86::rdi, rows = x86::rsi, row_bytes = x86::rdx, scratch = x86::r11;
-  static constexpr x86::Gpq offset = x86::rax, row_offset = x86::rcx, bytes_left = x86::r10;
+  static constexpr x86::Gpq ports = x86::rdi, rows = x86::rsi, columns = x86::rdx, scratch = x86::r11;
+  static constexpr x86::Gpq position = x86::rax, row = x86::rcx, left = x86::r10;
   static constexpr std::array saved = {x86::rbx, x86::r12, x86::r13, x86::r14, x86::r15, x86::rbp};
   static constexpr std::array address_registers = {x86::r8, x86::r9, x86::rbx, x86::r12, x86::r13, x86::r14, x86::r15};
 
-  int element_bytes() const { return is_wide_ ? 8 : 4; }
+  int lanes() const { return is_wide_ ? 4 : 8; }
   bool varies(std::size_t value) const { return code_[value].pace == Pace::per_element; }
 
   /// The lowest register of a set, as a set, which is empty if that is.
@@ -68,9 +68,8 @@ class ChainCompiler : Assembly {
     a.mov(x86::rbp, x86::rsp);
     a.sub(x86::rsp, vector_bytes * code_.size());
     a.and_(x86::rsp, -vector_bytes);
-    a.imul(row_bytes, element_bytes());
-    a.xor_(offset, offset);
-    a.xor_(row_offset, row_offset);
+    a.xor_(position, position);
+    a.xor_(row, row);
     for (const Instruction& instruction : code_) {
       const bool streams = instruction.pace == Pace::per_element && instruction.kind != Kind::primitive;
       if (!streams || held_ports_.size() == address_registers.size()) continue;
@@ -87,45 +86,45 @@ class ChainCompiler : Assembly {
   }
 
   void write_rows() {
-    const asmjit::Label row = a.newLabel(), short_row = a.newLabel(), done = a.newLabel();
-    a.bind(row);
+    const asmjit::Label top = a.newLabel(), short_row = a.newLabel(), done = a.newLabel();
+    a.bind(top);
     write_each(Pace::per_row, Width::element);
-    a.mov(bytes_left, row_bytes);
-    a.sub(bytes_left, vector_bytes);
+    a.mov(left, columns);
+    a.sub(left, lanes());
     a.jl(short_row);
     write_vectors(done);
     a.bind(short_row);
     write_elements();
     a.bind(done);
     for (const std::uint64_t port : program_.spaced_ports()) skip_gap(port);
-    a.add(row_offset, element_bytes());
+    a.inc(row);
     a.dec(rows);
-    a.jnz(row);
+    a.jnz(top);
   }
 
-  /// `bytes_left` is what follows the next vector. The last one overlaps the one before it.
+  /// `left` counts what follows the next vector. The last one overlaps the one before it.
   void write_vectors(asmjit::Label done) {
     const asmjit::Label top = a.newLabel();
     a.align(asmjit::AlignMode::kCode, 32);
     a.bind(top);
     write_each(Pace::per_element, Width::vector);
-    a.add(offset, vector_bytes);
-    a.sub(bytes_left, vector_bytes);
+    a.add(position, lanes());
+    a.sub(left, lanes());
     a.jge(top);
-    a.cmp(bytes_left, -vector_bytes);
+    a.cmp(left, -lanes());
     a.je(done);
-    a.add(offset, bytes_left);
-    a.xor_(bytes_left, bytes_left);
+    a.add(position, left);
+    a.xor_(left, left);
     a.jmp(top);
   }
 
   void write_elements() {
     const asmjit::Label top = a.newLabel();
-    a.mov(bytes_left, row_bytes);
+    a.mov(left, columns);
     a.bind(top);
     write_each(Pace::per_element, Width::element);
-    a.add(offset, element_bytes());
-    a.sub(bytes_left, element_bytes());
+    a.inc(position);
+    a.dec(left);
     a.jnz(top);
   }
 
@@ -142,9 +141,7 @@ class ChainCompiler : Assembly {
       case Kind::literal: return write_literal(std::bit_cast<double>(instruction.detail), result);
       case Kind::primitive: return write_primitive(instruction, result);
       case Kind::store: return write_store(instruction, width);
-      default:
-        return width == Width::vector ? void(a.vmovups(result, element_of(instruction)))
-                                      : broadcast(result, element_of(instruction));
+      default: return write_load(instruction, result, width);
     }
   }
 
@@ -162,13 +159,27 @@ class ChainCompiler : Assembly {
     a.emitOpArray(is_wide_ ? encoding.doubles : encoding.floats, operands.data(), operands.size());
   }
 
-  void write_store(const Instruction& instruction, Width width) {
-    const x86::Ymm value = fetch(instruction.operands[0], 0);
-    const x86::Mem target = element_of(instruction);
-    width == Width::vector ? a.vmovups(target, value)
-    : is_wide_             ? a.vmovsd(target, value.xmm())
-                           : a.vmovss(target, value.xmm());
+  void write_load(const Instruction& instruction, x86::Ymm result, Width width) {
+    const x86::Mem source = element_of(instruction);
+    if (width == Width::vector) {
+      instruction.moves_integers ? a.vcvtdq2pd(result, source) : a.vmovups(result, source);
+    } else if (instruction.moves_integers) {
+      a.vbroadcastss(result.xmm(), source);
+      a.vcvtdq2pd(result, result.xmm());
+    } else {
+      broadcast(result, source);
+    }
   }
+
+  void write_store(const Instruction& instruction, Width width) {
+    x86::Vec value = fetch(instruction.operands[0], 0);
+    if (instruction.moves_integers) a.vcvttpd2dq(x86::xmm0, std::exchange(value, x86::xmm0));
+    const x86::Mem target = element_of(instruction);
+    if (width == Width::vector) return void(a.vmovups(target, value));
+    moves_doubles(instruction) ? a.vmovsd(target, value.xmm()) : a.vmovss(target, value.xmm());
+  }
+
+  bool moves_doubles(const Instruction& access) const { return is_wide_ && !access.moves_integers; }
 
   void broadcast(x86::Ymm result, const asmjit::Operand& element) {
     a.emit(is_wide_ ? x86::Inst::kIdVbroadcastsd : x86::Inst::kIdVbroadcastss, result, element);
@@ -195,7 +206,8 @@ class ChainCompiler : Assembly {
   }
 
   x86::Mem element_of(const Instruction& access) {
-    return x86::ptr(address_of(access.detail), access.pace == Pace::per_row ? row_offset : offset);
+    return x86::ptr(address_of(access.detail), access.pace == Pace::per_row ? row : position,
+                    moves_doubles(access) ? 3 : 2);
   }
 
   void skip_gap(std::uint64_t port) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <limits>
 #include <optional>
 #include <span>
 #include <vector>
@@ -27,6 +28,7 @@ class ChainProgram {
     Pace pace;
     std::uint64_t detail;                 // A literal's bits, a port, or a primitive.
     std::vector<std::size_t> operands{};  // Earlier instructions.
+    bool moves_integers = false;
   };
 
   explicit ChainProgram(std::span<const kernels::Link> links) {
@@ -35,7 +37,12 @@ class ChainProgram {
     std::vector<Symbol> symbols;
     for (const Link& link : links) {
       symbols.push_back(is_input(link) ? load(link) : follow(link, symbols));
-      if (link.is_output) add({Kind::store, Pace::per_element, next_output++, {symbols.back().result_in(*this)}});
+      if (!link.is_output) continue;
+      add({Kind::store,
+           Pace::per_element,
+           next_output++,
+           {symbols.back().result_in(*this)},
+           link.kind == Link::Kind::to_integers});
     }
   }
 
@@ -81,7 +88,14 @@ class ChainProgram {
     const Pace pace = link.kind == Link::Kind::scalar    ? Pace::never
                       : link.kind == Link::Kind::per_row ? Pace::per_row
                                                          : Pace::per_element;
-    return {*this, add({Kind::load, pace, port})};
+    return {*this, add({Kind::load, pace, port, {}, link.kind == Link::Kind::integers})};
+  }
+
+  /// The instruction that converts gives the least `i32` for whatever is out of range, which suits only what is below.
+  static Symbol saturated(const Symbol& x) {
+    using Math = kernels::Math<Symbol>;
+    const Symbol greatest(std::numeric_limits<std::int32_t>::max());
+    return Math::select(Math::is_nan(x), Symbol(0), Math::select(x > greatest, greatest, x));
   }
 
   static Symbol follow(const Link& link, const std::vector<Symbol>& earlier) {
@@ -90,8 +104,9 @@ class ChainProgram {
       if constexpr (kernels::has_derivative_loop<Op>) return rule_of<kernels::DerivativeOf<Op>>();
       return nullptr;
     });
-    const auto& rules = link.kind == Link::Kind::value ? values : derivatives;
     const auto [a, b, c] = link.operands;
+    if (link.kind == Link::Kind::to_integers) return saturated(earlier[a]);
+    const auto& rules = link.kind == Link::Kind::value ? values : derivatives;
     return rules[static_cast<std::size_t>(link.id)]({earlier[a], earlier[b], earlier[c]});
   }
 
