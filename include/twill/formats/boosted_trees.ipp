@@ -6,6 +6,7 @@
 
 #include "twill/formats/boosted_trees.hpp"
 #include "twill/formats/tree_grower.hpp"
+#include "twill/support/budget.hpp"
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/support/portable_math.hpp"
@@ -95,11 +96,14 @@ TWILL_DECL BoostedTrees fit_boosted_trees(std::span<const double> rows, std::spa
   TreeGrower grower(rows.data(), std::ssize(targets), model.features, options);
   std::vector<double> scores(targets.size(), model.base);
   std::vector<Slopes> slopes(targets.size());
+  std::size_t model_bytes = 0;
   for (std::int64_t round = 0; round < options.rounds; ++round) {
     parallel_chunks(std::ssize(targets), 4096, [&](std::int64_t begin, std::int64_t end) {
       for (std::int64_t row = begin; row < end; ++row) slopes[row] = slopes_at(model, scores[row], targets[row]);
     });
     model.trees.push_back(grower.grow(slopes, scores));
+    model_bytes += sizeof(DecisionTree) + model.trees.back().size() * sizeof(TreeNode);
+    memory::require_room(model_bytes);
   }
   return model;
 }

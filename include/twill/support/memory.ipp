@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "twill/support/budget.hpp"
 #include "twill/support/error.hpp"
 #include "twill/support/limits.hpp"
 #include "twill/support/memory.hpp"
@@ -143,9 +144,7 @@ TWILL_DECL void* allocate_fresh(std::size_t bytes) {
     pool.doomed_allocation = -1;
     fail("out of memory: cannot allocate ", bytes, " bytes");
   }
-  if (std::cmp_greater(bytes, pool.budget - std::max<std::int64_t>(pool.live_bytes(), 0))) {
-    fail("out of memory: ", bytes, " more bytes would pass the budget");
-  }
+  require_room(bytes);
   if (!pooling) return from_system(bytes, bytes > largest_pooled ? large_alignment : granule);
   clean_up_at_thread_exit();
   return bytes <= largest_pooled ? allocate_small(bytes) : allocate_large(bytes);

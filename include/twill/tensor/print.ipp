@@ -6,6 +6,7 @@
 #include <string>
 
 #include "twill/kernels/element_types.hpp"
+#include "twill/support/budget.hpp"
 #include "twill/support/error.hpp"
 #include "twill/support/number_text.hpp"
 #include "twill/tensor/level.hpp"
@@ -39,6 +40,7 @@ inline void append_elements(std::string& text, const Tensor& tensor) {
   const Shape outer = shape.part(0, std::find(shape.begin(), shape.end(), 0) - shape.begin());
   text.append(outer.size(), '[');
   for (Index at = 0, count = check_fits("print", outer, DType::f64); at < count; ++at) {
+    memory::require_room(text.size());
     text += tensor.size() == 0 ? "[]" : element_text(tensor, at);
     std::size_t closed = 0;
     for (Index axis = outer.size(), next = at + 1; axis-- > 0 && next % outer[axis] == 0; next /= outer[axis]) ++closed;

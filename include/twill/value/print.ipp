@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "twill/support/budget.hpp"
 #include "twill/value/print.hpp"
 #include "twill/value/tensor_value.hpp"
 #include "twill/value/visit.hpp"
@@ -21,7 +22,10 @@ class Printer {
 
   void print(const Value& root) {
     begin(root);
-    while (!open_.empty() && text_.size() < longest_) advance();
+    while (!open_.empty() && text_.size() < longest_) {
+      memory::require_room(text_.size());
+      advance();
+    }
   }
 
  private:
