@@ -68,6 +68,7 @@ TEST_CASE("values convert both ways") {
   CHECK(survives_round_trip(std::unordered_map<int, std::string>{{7, "seven"}}));
   CHECK(survives_round_trip(std::optional<std::string>()));
   CHECK(survives_round_trip(Particle{"muon", {1, 2}, -1}));
+  CHECK(survives_round_trip(std::tuple(1, std::string("a"), std::array{0.5, 1.5})));
   using Mixed = std::variant<std::monostate, int, double, std::string>;
   CHECK(survives_round_trip(std::vector<Mixed>{{}, 2, 2.5, "two"}));
 }
@@ -77,6 +78,7 @@ TEST_CASE("scripts see the host's values as their own kinds") {
   CHECK(vm["str"].call<std::string>(Particle{"muon", {1.5}, {}}) == "{name: muon, position: [1.5], charge: None}");
   CHECK(vm.eval("[1, 2]").as<std::vector<double>>() == std::vector<double>{1, 2});
   CHECK(vm.eval("{ a: 1 }").as<std::map<std::string, int>>().at("a") == 1);
+  CHECK(vm.eval("value_and_grad(fn(x) = x * x)").call<std::pair<double, double>>(3.0) == std::pair(9.0, 6.0));
   CHECK(vm.eval("{ rows: list(4, 5) }")["rows"][-1].text() == "5");
 }
 
@@ -86,6 +88,7 @@ TEST_CASE("a value that does not fit is an error") {
   CHECK_THROWS_WITH(vm.eval("300").as<std::uint8_t>(), ContainsSubstring("out of range"));
   CHECK_THROWS_WITH(vm["str"](std::numeric_limits<std::uint64_t>::max()), ContainsSubstring("out of range"));
   CHECK_THROWS_WITH(vm.eval("{ name: \"x\" }").as<Particle>(), ContainsSubstring("position"));
+  CHECK_THROWS_WITH((vm.eval("[1, 2]").as<std::array<double, 3>>()), ContainsSubstring("expected 3 items"));
   CHECK_THROWS_AS(vm.eval("1")(), twill::Error);
 }
 
@@ -102,6 +105,8 @@ TEST_CASE("the checker knows the signatures of the host's functions") {
 
   CHECK(first_error(vm, "label(\"b\", 1)\nhalve(1, 2)").line == 2);
   CHECK(first_error(vm, "mode systems\nlabel(\"b\", 1)\nhalve(\"x\")").kind == "type");
+  CHECK(first_error(vm, "label(\"b\", 1)\nhalve([1, 2])").kind == "type");
+  CHECK_THAT(first_error(vm, "total(\"x\")").message, ContainsSubstring("of `total` must be `Arr[F64]`"));
   CHECK(calls == 1);
 
   CHECK_THROWS_WITH(vm.define("sum", halve), ContainsSubstring("already"));
@@ -153,6 +158,13 @@ TEST_CASE("errors carry their place, and leave the Vm usable") {
   CHECK(vm.eval("kept").as<int>() == 5);
 }
 
+TEST_CASE("any other exception passes through a script, even from native code") {
+  Vm vm;
+  vm.define("give_up", [] { throw 3; });
+  CHECK_THROWS_AS(vm.run("for i in range(100000) { if i == 90000 { give_up() } }"), int);
+  CHECK(vm.eval("1").as<int>() == 1);
+}
+
 TEST_CASE("output goes where the host says") {
   std::string out;
   std::string err;
@@ -185,6 +197,11 @@ TEST_CASE("budgets end a script, and are renewed for the next") {
   Vm vm({.step_budget = 100'000, .memory_budget = 4 << 20});
   CHECK_THAT(first_error(vm, "while true {}").message, ContainsSubstring("steps"));
   CHECK_THAT(first_error(vm, "let s = \"x\"\nwhile true { s = s + s }").message, ContainsSubstring("memory"));
+  for (const char* source :
+       {"let xs = list()\nfor i in range(50) { xs = list(xs, xs) }\nprint(xs)",
+        "print(broadcast_to(ones(1), [20000, 20000]))", "gbm_fit(ones(2, 1), ones(2), { rounds: 1000000000 })"}) {
+    CHECK_THAT(first_error(vm, source).message, ContainsSubstring("budget"));
+  }
   for (int turn = 0; turn < 3; ++turn)
     CHECK(vm.eval("let n = 0\nfor i in range(60000) { n += 1 }\nn").as<int>() == 60000);
 }
@@ -195,7 +212,9 @@ TEST_CASE("another thread can interrupt a script") {
   vm.define("started", [&] { watcher = std::thread([&] { vm.interrupt(); }); });
   CHECK(first_error(vm, "started()\nwhile true {}").message == "interrupted");
   watcher.join();
-  CHECK(vm.eval("1").as<int>() == 1);
+
+  vm.interrupt();
+  CHECK(vm.eval("let n = 0\nfor i in range(9) { n += 1 }\nn").as<int>() == 9);
 }
 
 TEST_CASE("a handle that outlives its Vm, or strays to another, fails cleanly") {

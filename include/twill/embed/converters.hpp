@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <variant>
 
@@ -26,6 +27,11 @@ template <class T>
 concept Map = requires {
   typename T::key_type;
   typename T::mapped_type;
+};
+
+template <class T>
+concept TupleLike = requires {
+  std::tuple_size<T>::value;
 };
 
 template <class T>
@@ -60,8 +66,14 @@ struct Converter<float> : Converter<double> {
 
 template <>
 struct Converter<const char*> {
-  static Value to(const char* text, Mode /*mode*/) { return make_str(text); }
+  static Value to(const char* text, Mode /*mode*/) {
+    if (text == nullptr) fail("a null pointer is no string");
+    return make_str(text);
+  }
 };
+
+template <>
+struct Converter<char*> : Converter<const char*> {};
 
 template <>
 struct Converter<std::monostate> {
@@ -70,6 +82,30 @@ struct Converter<std::monostate> {
     return {};
   }
   static Value to(std::monostate /*nothing*/, Mode /*mode*/) { return {}; }
+};
+
+/// A pair, a tuple or an array is a list of just so many items.
+template <detail::TupleLike T>
+struct Converter<T> {
+  static constexpr std::size_t size = std::tuple_size_v<T>;
+
+  static T from(const Value& value) {
+    const Value list = convert(value, Conversion::Arr);
+    if (list.as<Arr>().size != size) fail("expected ", size, " items, found ", list.as<Arr>().size);
+    return from_items(list.as<Arr>(), std::make_index_sequence<size>());
+  }
+
+  static Value to(const T& tuple, Mode mode) {
+    Ref<Arr> list = Arr::make();
+    std::apply([&](const auto&... item) { (list->push(to_value(item, mode)), ...); }, tuple);
+    return list;
+  }
+
+ private:
+  template <std::size_t... index>
+  static T from_items([[maybe_unused]] const Arr& list, std::index_sequence<index...> /*indexes*/) {
+    return {detail::from_copy<std::tuple_element_t<index, T>>(list.get(index))...};
+  }
 };
 
 /// A Dict. A record converts too, by the names of its fields.

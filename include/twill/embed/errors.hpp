@@ -13,7 +13,7 @@ namespace twill {
 /// One error or warning.
 struct Diagnostic {
   bool is_error = true;
-  std::string kind;  ///< one word: syntax, name, type, call, match, shape, unit, runtime
+  std::string kind;  ///< one word: file, syntax, name, type, call, match, shape, unit, runtime
   std::string file;
   std::int64_t line = 0;
   std::int64_t column = 0;

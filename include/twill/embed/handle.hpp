@@ -39,6 +39,7 @@ class Handle {
   /// Calls a function. Naming a `Result` converts at once, which is faster than `as` on the Handle.
   template <class Result = Handle, class... Arguments>
   Result call(Arguments&&... arguments) const {
+    static_assert(!std::is_same_v<Result, std::string_view>, "nothing would keep the text alive: ask for a string");
     return session_->enter([&](Machine& machine) {
       std::array<Value, sizeof...(Arguments)> values{detail::host_value(std::forward<Arguments>(arguments))...};
       return converted<Result>(machine.call(value_, values));

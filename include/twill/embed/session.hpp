@@ -60,6 +60,21 @@ class Session final : public std::enable_shared_from_this<Session>, private Cons
   /// Runs `work` for the host. Converters find the session through `current` meanwhile.
   template <class Work>
   TWILL_INLINE auto enter(Work work) {
+    forget_stale_interrupt();
+    return resume(work);
+  }
+
+  static Session& current() { return *current_; }
+
+ private:
+  /// An interrupt that came while nothing ran was meant for a script that has ended.
+  TWILL_INLINE void forget_stale_interrupt() {
+    if (depth_ == 0) machine().interrupted.store(false, std::memory_order_relaxed);
+  }
+
+  /// As `enter`, for work that began with compiling, and may have been interrupted meanwhile.
+  template <class Work>
+  TWILL_INLINE auto resume(Work work) {
     const Entry entry(*this);
     try {
       return work(*machine_);
@@ -70,9 +85,6 @@ class Session final : public std::enable_shared_from_this<Session>, private Cons
     }
   }
 
-  static Session& current() { return *current_; }
-
- private:
   /// The outermost one renews the budgets.
   struct Entry {
     TWILL_INLINE explicit Entry(Session& session) : session(session) {
@@ -125,6 +137,7 @@ class Session final : public std::enable_shared_from_this<Session>, private Cons
 
   VmOptions options_;
   std::map<std::string_view, std::unique_ptr<HostBuiltin>> builtins_;
+  std::vector<std::string_view> undeclared_;  ///< the builtins that the compiler has yet to hear of
   std::unique_ptr<Machine> machine_;
   std::unique_ptr<Machine> compiler_;  ///< made when it is first needed
   std::vector<Unit*> scripts_;         ///< those whose names are kept

@@ -68,6 +68,7 @@ TWILL_DECL const Builtin* Session::builtin_named(std::string_view name) const {
 TWILL_DECL void Session::define(std::unique_ptr<HostBuiltin> row) {
   require_name(row->name);
   if (builtin_named(row->name) != nullptr) fail("there is a builtin '", row->name, "' already");
+  undeclared_.push_back(row->name);
   builtins_[row->name].swap(row);
 }
 
@@ -84,12 +85,15 @@ TWILL_DECL Value Session::ask_compiler(std::string_view function, std::vector<Va
 }
 
 TWILL_DECL Value Session::run(std::string_view path, std::optional<std::string_view> text, Names names) {
+  forget_stale_interrupt();
+  if (!undeclared_.empty())
+    ask_compiler("declare_host_functions", {to_value(std::exchange(undeclared_, {}), Mode::Systems)});
   const auto reply = from_copy<CompilerReply>(
       ask_compiler("compile_script", {make_str(path), to_value(text, Mode::Systems), Value::boolean(options_.checks),
                                       Value::boolean(names == Names::Kept)}));
   if (!reply.module) throw ScriptError(reply.report, reply.diagnostics);
   if (!reply.report.empty()) write_err(reply.report);
-  return enter([&](Machine& machine) {
+  return resume([&](Machine& machine) {
     Unit& unit = machine.load(compiled_module(*reply.module));
     if (names == Names::Kept) scripts_.push_back(&unit);
     return machine.run(unit);

@@ -52,7 +52,7 @@ class Vm {
     session_->define(std::make_unique<detail::HostFunction<Callable>>(name, std::move(function), parameters));
   }
 
-  /// Ends the running script with an error. Any thread may call this.
+  /// Ends the running script, if there is one, with an error. Any thread may call this.
   void interrupt() { session_->machine().interrupt(); }
 
  private:
