@@ -76,8 +76,11 @@ int exit_status(Console& console, Work work) {
 
 /// A sanitizer's usual exit status is 1, which a test would take for the error that it expects.
 #ifdef TWILL_SYSTEM_ALLOCATOR
-extern "C" [[gnu::used]] inline const char* __asan_default_options() {
-  return "exitcode=99:allocator_may_return_null=1";
+extern "C" const char* __asan_default_options() {
+  return "exitcode=99:allocator_may_return_null=1:print_suppressions=0";
 }
-extern "C" [[gnu::used]] inline const char* __ubsan_default_options() { return "exitcode=99:print_stacktrace=1"; }
+extern "C" const char* __ubsan_default_options() { return "exitcode=99:print_stacktrace=1"; }
+
+/// libedit never frees its copy of the name of a function that is bound to a key.
+extern "C" const char* __lsan_default_suppressions() { return "leak:wcsdup"; }
 #endif

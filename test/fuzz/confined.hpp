@@ -9,6 +9,7 @@
 #include "twill/builtins/library.hpp"
 #include "twill/builtins/registry.hpp"
 #include "twill/builtins/standard_library.hpp"
+#include "twill/vm/coverage.hpp"
 #include "twill/vm/unit.hpp"
 
 namespace twill::testing {
@@ -22,14 +23,22 @@ inline Host confined_host() {
   return host;
 }
 
+/// Where the front end's instructions are counted, if anywhere. Those of an input have new addresses each time.
+inline vm::Coverage* front_end_coverage = nullptr;
+
 /// Calls a function of the front end. One machine serves all calls, so that its code is linked once.
 template <class... Values>
 Value front_end(std::string_view module, std::string_view function, Values&&... arguments) {
   static Machine& machine = *[] {
     Host host = confined_host();
     host.call_depth = limits::compiler_call_depth;
+    if (front_end_coverage != nullptr) host.step_budget = INT64_MAX;  // Native code would not be counted.
     return new Machine(std::move(host));
   }();
+  struct Counting {
+    Counting() { vm::coverage = front_end_coverage; }
+    ~Counting() { vm::coverage = nullptr; }
+  } counting;
   Unit& unit = machine.unit(join_text("std/compiler/", module));
   machine.run(unit);
   return machine.call_with(*unit.find_export(function), std::forward<Values>(arguments)...);
@@ -62,10 +71,7 @@ inline std::optional<Module> load(std::string_view bytes) {
 /// Whether `work` ends without an error, within a small budget of memory.
 template <class Work>
 bool succeeds(Work work) {
-  struct Budget {
-    ~Budget() { memory::pool.budget = before; }
-    std::int64_t before = std::exchange(memory::pool.budget, memory::pool.live_bytes() + (8 << 20));
-  } budget;
+  const memory::Allowance allowance(8 << 20);
   try {
     work();
     return true;
@@ -76,16 +82,31 @@ bool succeeds(Work work) {
   }
 }
 
-inline bool run_top_level(Host host, const Module& module) {
+/// What a module's top level prints, and how it ends.
+struct Outcome {
+  std::string output;
+  bool succeeded = false;
+
+  bool operator==(const Outcome&) const = default;
+};
+
+/// Under a budget of steps, all code is interpreted. Without one, it may be native.
+inline Outcome run_confined(const Module& module, std::optional<std::int64_t> steps = std::nullopt) {
+  struct Transcript : Console {
+    void write_out(std::string_view part) override { text += part; }
+    std::string text;
+  } console;
+  Host host = confined_host();
+  host.console = &console;
+  host.step_budget = steps;
   Machine machine(std::move(host));
-  return succeeds([&] { machine.run(machine.load(module)); });
+  const bool succeeded = succeeds([&] { machine.run(machine.load(module)); });
+  return {std::move(console.text), succeeded};
 }
 
-/// Whether the module's top level ends without an error, within a small budget of steps.
-inline bool run_confined(const Module& module) {
-  Host host = confined_host();
-  host.step_budget = 2000;
-  return run_top_level(std::move(host), module);
+/// Interprets a module that may never end. If it does end, it is safe to run again as native code.
+inline void try_in_both_tiers(const Module& module) {
+  if (run_confined(module, 2000).succeeded) run_confined(module);
 }
 
 }  // namespace twill::testing

@@ -144,6 +144,47 @@ inline const Grammar numeric_grammar = {
       "for $N in $E { $S }", "for n in range(3) { $S; $S }", "if $E { $S } else { $S }", "fn g($N$A) { $S; $E }"}},
 };
 
+/// Smooth functions of a Number, a Vector and a Matrix, whose gradients in a hot loop must agree with forward mode.
+inline const Grammar derivatives_grammar = {
+    {'P', {R"(let turn = 0
+let d = [0.3, -0.2, 0.5]
+fn f(x) {
+  let n = x[0]
+  let v = x
+  let m = [[0.5, -1, 0.25], [0, 0.75, 1], [-0.5, 0.1, 0.2]]
+  $S
+  $S
+  $S
+  $N + sum($V)
+}
+let x = [0.1, 0.7, -0.4]
+while turn < 12 {
+  let [value, slope] = value_and_grad(f)(x)
+  let [same, along] = jvp(f)(x, d)
+  let scale = 1 + abs(value) + sum(abs(slope))
+  if not (abs(value - same) + abs(sum(slope * d) - along) <= 1e-9 * scale) { exit(1) }
+  x = tanh(x - 0.1 * slope + 0.01 * turn)
+  turn += 1
+}
+)"}},
+    {'O', {"+", "-", "*"}},
+    {'U', {"tanh", "sin", "cos", "sigmoid", "-"}},
+    {'K', {"0", "1", "2", "-1", "turn % 3"}},
+    {'B', {"turn % 2 == 0", "turn > 8", "$N > 0.123", "$N < -0.321"}},
+    {'N',
+     {"n", "0.5", "(0.1 * turn)", "x[$K]", "($V)[$K]", "($M)[$K][$K]", "($N $O $N)", "($U($N))", "($N / (2 + sin($N)))",
+      "sum($V)", "mean($M)", "($V @ $V)", "logsumexp($V)", "sqrt(1 + ($N) ^ 2)", "(if $B { $N } else { $N })"}},
+    {'V',
+     {"v", "x", "d", "($V $O $V)", "($V $O $N)", "($U($V))", "($M @ $V)", "($V @ $M)", "softmax($V)", "cumsum($V)",
+      "sum($M, 0)", "($M)[$K]", "[$N, $N, $N]", "concat([($V)[1:], ($V)[:1]], 0)", "exp(sin($V))",
+      "grad(fn(v) = sum(sin($V) * v))($V)"}},
+    {'M', {"m", "($M $O $M)", "($M $O $V)", "($M * $N)", "($U($M))", "($M @ $M)", "transpose($M)", "[$V, $V, $V]"}},
+    {'S',
+     {"n = sin($N)", "v = tanh($V)", "m = cos($M)", "if true { v = v + 0; v[$K] = sin($N) }",
+      "if $B { $S } else { $S }", "for i in range(turn % 3) { $S }",
+      "if true { let g = fn(n) = $N; n = sin(g(n) + g(0.5)) }"}},
+};
+
 class Generator {
  public:
   Generator(const Grammar& grammar, std::uint64_t seed) : grammar_(grammar), random_(seed) {}
