@@ -29,12 +29,12 @@ inline vm::Coverage* front_end_coverage = nullptr;
 /// Calls a function of the front end. One machine serves all calls, so that its code is linked once.
 template <class... Values>
 Value front_end(std::string_view module, std::string_view function, Values&&... arguments) {
-  static Machine& machine = *[] {
+  static Machine machine([] {
     Host host = confined_host();
     host.call_depth = limits::compiler_call_depth;
     if (front_end_coverage != nullptr) host.step_budget = INT64_MAX;  // Native code would not be counted.
-    return new Machine(std::move(host));
-  }();
+    return host;
+  }());
   struct Counting {
     Counting() { vm::coverage = front_end_coverage; }
     ~Counting() { vm::coverage = nullptr; }

@@ -16,19 +16,22 @@ namespace {
 [[gnu::used, gnu::section("__libfuzzer_extra_counters")]] twill::vm::Coverage bytecode_coverage;
 
 twill::testing::Target target{};
+bool is_front_end_alive = false;
 
 }  // namespace
 
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*words*/) {
   target = twill::testing::targets.at(std::getenv("TWILL_FUZZ_TARGET"));
   if (target.input == Input::Source) twill::testing::front_end_coverage = &bytecode_coverage;
+  is_front_end_alive = target.input == Input::Source || target.input == Input::Seed;
+  std::atexit([] { is_front_end_alive = false; });
   setenv("TWILL_JIT", "always", 0);
   setenv("TWILL_THREADS", "1", 0);
   return 0;
 }
 
-/// The front end's machine lives on, and LeakSanitizer cannot follow the pointers in its NaN boxes.
-extern "C" int __lsan_is_turned_off() { return target.input == Input::Source || target.input == Input::Seed; }
+/// LeakSanitizer cannot follow the pointer in a NaN box, so it must wait until the front end's machine has ended.
+extern "C" int __lsan_is_turned_off() { return is_front_end_alive; }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   target.run({reinterpret_cast<const char*>(data), size});
