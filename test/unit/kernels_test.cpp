@@ -269,7 +269,7 @@ TEMPLATE_TEST_CASE("scans match a running loop", "[scan]", float, double) {
 TEMPLATE_TEST_CASE("strided copies move every element", "[copy]", std::uint8_t, std::uint16_t, float, double) {
   ON_EVERY_ISA();
   for (const std::array<Index, 3> lengths :
-       {std::array<Index, 3>{1, 1, 1}, {2, 3, 5}, {1, 67, 131}, {9, 35, 18}, {3, 1, 40000}}) {
+       {std::array<Index, 3>{1, 1, 1}, {2, 3, 5}, {1, 67, 131}, {9, 35, 18}, {5, 70, 1}, {3, 1, 40000}}) {
     std::vector<TestType> from(lengths[0] * lengths[1] * lengths[2]);
     std::iota(from.begin(), from.end(), TestType{0});
     std::array<std::size_t, 3> axes{0, 1, 2};

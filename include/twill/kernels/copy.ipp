@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <type_traits>
@@ -55,7 +56,17 @@ void copy_line(const T* from, T* to, CopyAxis axis) {
     }
     return;
   }
-  for (Index index = 0; index < axis.length; ++index) {
+  Index index = 0;
+  if (axis.from_stride == -1 && axis.to_stride == 1) {
+    // A block of a fixed size is reversed in vector registers.
+    constexpr Index block = 32 / sizeof(T);
+    for (std::array<T, block> ahead, reversed; index + block <= axis.length; index += block) {
+      std::memcpy(ahead.data(), from - index - (block - 1), sizeof ahead);
+      for (Index at = 0; at < block; ++at) reversed[at] = ahead[block - 1 - at];
+      std::memcpy(to + index, reversed.data(), sizeof reversed);
+    }
+  }
+  for (; index < axis.length; ++index) {
     std::memcpy(to + index * axis.to_stride, from + index * axis.from_stride, sizeof(T));
   }
 }
