@@ -64,12 +64,9 @@ inline void postpone_release(Object* object) noexcept {
   postponed_releases = nullptr;
 }
 
-/// Calls `visit` with each container that `object` refers to, once for each reference.
+/// Calls `one` with each value in a container that may be another.
 template <class Visit>
-void for_each_container_in(Object& object, Visit visit) {
-  const auto one = [&](const Value& value) {
-    if (value.is_object() && value.object()->kind >= Kind::Arr) visit(*value.object());
-  };
+TWILL_INLINE void for_each_value_in(Object& object, Visit one) {
   const auto all = [&](std::span<const Value> values) { std::for_each(values.begin(), values.end(), one); };
   switch (object.kind) {
     case Kind::Arr:
@@ -95,25 +92,43 @@ inline void empty_container(Object& object) {
   }
 }
 
+/// Calls `visit` with each container that one of `objects` refers to. It may add to them.
+///
+/// A large heap is not in the cache, so objects are fetched some turns ahead, and then what they refer to.
+template <class Visit>
+void for_each_edge(const std::vector<Object*>& objects, Visit visit) {
+  constexpr std::size_t lead = 8;
+  for (std::size_t next = 0; next < objects.size(); ++next) {
+    if (next + 2 * lead < objects.size()) {
+      __builtin_prefetch(objects[next + 2 * lead]);
+      __builtin_prefetch(reinterpret_cast<const char*>(objects[next + 2 * lead]) + 64);
+      for_each_value_in(*objects[next + lead], [](const Value& value) {
+        if (value.is_object()) __builtin_prefetch(value.object());
+      });
+    }
+    for_each_value_in(*objects[next], [&](const Value& value) {
+      if (value.is_object() && value.object()->kind >= Kind::Arr) visit(*value.object());
+    });
+  }
+}
+
 /// Adds the containers that are reachable from `objects`, each once. All are left with `mark` set.
 inline void add_reachable(std::vector<Object*>& objects, std::uint8_t mark) {
   for (Object* root : objects) root->flags |= mark;
-  for (std::size_t next = 0; next < objects.size(); ++next) {
-    for_each_container_in(*objects[next], [&](Object& child) {
-      if ((child.flags & mark) != 0) return;
-      objects.push_back(&child);
-      child.flags |= mark;
-    });
-  }
+  for_each_edge(objects, [&](Object& child) {
+    if ((child.flags & mark) != 0) return;
+    objects.push_back(&child);
+    child.flags |= mark;
+  });
 }
 
 /// Those of `objects` that something outside them refers to, with room for the rest.
 inline std::vector<Object*> held_from_outside(const std::vector<Object*>& objects) {
   std::vector<Object*> held;
   held.reserve(objects.size());
-  for (Object* object : objects) for_each_container_in(*object, [](Object& child) { --child.references; });
+  for_each_edge(objects, [](Object& child) { --child.references; });
   std::copy_if(objects.begin(), objects.end(), std::back_inserter(held), [](Object* each) { return each->references; });
-  for (Object* object : objects) for_each_container_in(*object, [](Object& child) { ++child.references; });
+  for_each_edge(objects, [](Object& child) { ++child.references; });
   return held;
 }
 

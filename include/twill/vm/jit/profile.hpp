@@ -23,6 +23,11 @@ class Observed {
     const Guess seen = Guess::of(value);
     if (!guess_ && seen.layout() != nullptr) layout_ = *seen.layout();
     guess_ = guess_ ? guess_->meet(seen) : seen;
+  }
+
+  /// Likewise, and keeps `number_fields` too.
+  void add_with_fields(const Value& value) {
+    add(value);
     if (guess_->layout() == nullptr && guess_->prototype() == nullptr) return;
     const auto fields = value.is<Record>() ? value.as<Record>().fields() : value.as<Closure>().captures();
     number_fields &= field_bit(fields.size()) - 1;
@@ -147,7 +152,7 @@ class Profile {
   void observe_point(Site& point, const Value* base) const {
     point.runs = 1;
     point.values.resize(function.counted_slots);
-    for (std::size_t slot = 0; slot < function.counted_slots; ++slot) point.values[slot].add(base[slot]);
+    for (std::size_t slot = 0; slot < function.counted_slots; ++slot) point.values[slot].add_with_fields(base[slot]);
   }
 
   Function& function;

@@ -107,7 +107,7 @@ class Tier final : public NativeTier {
 
   /// The front end has many functions that each run for a moment, and on most programs it ends within milliseconds.
   bool waits_longer(Function& function) {
-    constexpr std::int64_t times_as_long = 15;
+    constexpr std::int64_t times_as_long = 5;
     if (!function.unit->view.name().starts_with("std/compiler/") || !has_waited_.insert(&function).second) return false;
     function.coldness = times_as_long * thresholds_.until_watched;
     return true;
