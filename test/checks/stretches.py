@@ -28,7 +28,7 @@ train()
 LOOP = "loop.tw:8: "
 
 # The body of the loop, and all that `TWILL_JIT=explain` says of that line.
-CASES = {
+CASES: dict[str, list[str]] = {
     "w = w - 0.1 * grad(loss)(w)": ["compiled"],
     "w = optim.sgd_step(w, grad(loss)(w), 1 / (1 + step))": ["compiled"],
     "w = w - 0.1 * hvp(loss)(w, w)": ["compiled"],
@@ -48,7 +48,7 @@ CASES = {
 def fault_in(body: str) -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "loop.tw").write_text(PROGRAM.format(body))
-        command = [Path(sys.argv[1]).resolve(), "run", "loop.tw"]
+        command = [str(Path(sys.argv[1]).resolve()), "run", "loop.tw"]
         done = subprocess.run(
             command, cwd=scratch, env={"TWILL_JIT": "explain"}, capture_output=True, text=True, check=False
         )

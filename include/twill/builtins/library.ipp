@@ -34,6 +34,7 @@ inline std::optional<std::string> file_text(const fs::path& path) {
 
 inline std::vector<std::string> names_in(const fs::path& folder) {
   std::vector<std::string> names;
+  names.reserve(generated_modules.size());
   for (const GeneratedModule& module : generated_modules) names.emplace_back(module.name);
   std::error_code error;
   for (const auto& file : fs::recursive_directory_iterator(folder, error)) {
