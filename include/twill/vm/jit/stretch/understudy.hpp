@@ -19,7 +19,8 @@ inline bool may_hold_function(const Value& value) {
   std::vector<const Value*> parts{&value};
   for (std::size_t next = 0; next < parts.size(); ++next) {
     if (is_callable(*parts[next]) || parts[next]->is<Dict>() || parts.size() > limits::recorded_values) return true;
-    for (const Value& child : children_of(*parts[next]).value_or(Children())) parts.push_back(&child);
+    const Children children = children_of(*parts[next]).value_or(Children());
+    for (const Value& child : children) parts.push_back(&child);
   }
   return false;
 }
