@@ -1,12 +1,11 @@
 #include <atomic>
-#include <filesystem>
-#include <fstream>
 #include <map>
 #include <thread>
 #include <twill/twill.hpp>
 #include <unordered_map>
 
 #include "catch.hpp"
+#include "scratch.hpp"
 
 using twill::Handle;
 using twill::ScriptError;
@@ -175,8 +174,8 @@ TEST_CASE("output goes where the host says") {
 }
 
 TEST_CASE("the host can deny files and processes") {
-  const std::string path = std::filesystem::temp_directory_path() / ("twill-embed-" + std::to_string(getpid()) + ".tw");
-  std::ofstream(path) << "let answer = 42";
+  const Scratch scratch;
+  const std::string path = scratch.write("answer.tw", "let answer = 42");
   const std::string quoted = "\"" + path + "\"";
 
   Vm open;
@@ -190,7 +189,6 @@ TEST_CASE("the host can deny files and processes") {
   }
   CHECK(closed.eval("module_source(" + quoted + ")").text() == "None");
   CHECK(closed.eval("import \"std/text\"\n1").as<int>() == 1);
-  std::filesystem::remove(path);
 }
 
 TEST_CASE("budgets end a script, and are renewed for the next") {
