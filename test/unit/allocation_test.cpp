@@ -115,7 +115,8 @@ std::string output_of(const Module& module, const Scratch& folder) {
 
 TEST_CASE("a program survives the failure of each allocation, and so do the files that it writes") {
   int programs = 0;
-  for (const auto& entry : std::filesystem::directory_iterator("allocation")) {
+  const std::filesystem::path sources = std::filesystem::path(__FILE__).parent_path() / "allocation";
+  for (const auto& entry : std::filesystem::directory_iterator(sources)) {
     CAPTURE(entry.path());
     ++programs;
     const Module module = testing::compile(read_whole(entry.path())).value();

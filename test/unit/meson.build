@@ -34,7 +34,7 @@ foreach name : unit_tests + script_tests
     override_options: unoptimised,
     build_by_default: false,
   )
-  test(name, program, workdir: meson.current_source_dir(), suite: 'unit', timeout: 300)
+  test(name, program, suite: 'unit', timeout: 300)
   if name == 'allocation'
     test('compiler_allocation', program, args: '[slow]', suite: 'slow', timeout: 900)
   elif name == 'fuzz'
