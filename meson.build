@@ -31,9 +31,12 @@ endforeach
 
 hana_dep = dependency('boost', fallback: ['hana', 'hana_dep'])
 
+# Debian describes range-v3 only to CMake, which need not be installed.
+ranges_dep = cpp.has_header('range/v3/version.hpp') ? declare_dependency() : dependency('range-v3')
+
 base_dep = declare_dependency(
   include_directories: 'include',
-  dependencies: [dependency('threads'), dependency('xsimd'), dependency('range-v3'), hana_dep],
+  dependencies: [dependency('threads'), dependency('xsimd'), ranges_dep, hana_dep],
 )
 
 compiled_args = ['-DTWILL_COMPILED', '-DTWILL_ISAS=' + ','.join(isas)]
