@@ -203,6 +203,7 @@ TEST_CASE("a sum has the same bits whether or not its operand has been stored") 
 
 template <class Work>
 std::int64_t bytes_allocated_by(const Work& work) {
+  set_thread_count(1);  // Only this thread's bytes are counted, and its share of the tiles would vary.
   const std::int64_t before = memory::pool.bytes_allocated;
   work();
   return memory::pool.bytes_allocated - before;
