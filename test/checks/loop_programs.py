@@ -78,7 +78,8 @@ TEMPLATES = {
         | p = { w: tanh(<step>), bias: sin(<scalar>), name: p.name } | kept = x | local = x | u = x
         | x[1] = cos(<scalar>) | { let y = sin(<step>); u = y; local = y } | u[0] = 0.125
         | if <condition> { x = sin(<step>) } | if turn % 32 == 9 { show(x) } | push(log_of, <scalar>)
-        | f = scaled_by(tanh(<scalar>)) | if turn == 70 { f = fn(y) = y / 2 } | m = tanh(<matrix>) / n
+        | f = scaled_by(tanh(<scalar>)) | if turn == 70 { f = fn(y) = y / 2 } | m = transpose(tanh(<matrix>) / n)
+        | m = tanh(<matrix>) / n
         | v = 1 + sigmoid(<step>)""",
 }
 
@@ -96,7 +97,7 @@ def expand(name: str, chance: random.Random, depth: int = 0) -> str:
 def generate(seed: int) -> str:
     chance = random.Random(seed)
     body = "\n".join(f"    {expand('statement', chance)}" for _ in range(chance.randint(1, 5)))
-    lengths = chance.sample([2, 3, 4, 5, 8, 11, 17], 2)
+    lengths = chance.sample([2, 3, 4, 5, 8, 11, 17, 24], 2)
     return f"""{PRELUDE}
 fn work(length) {{
   start(length)

@@ -15,7 +15,7 @@ SKIPPED = 77
 PROGRAM = """\
 import "std/optim" as optim
 let x = randn(8, 3)
-let calls = 0
+let calls = 0; let flags = map(fn(k) = k > 0, range(5000))
 fn loss(w) = mean(square(tanh(x @ w) - 0.5))
 fn train() {{
   let w = ones(3)
@@ -36,6 +36,7 @@ CASES: dict[str, list[str]] = {
     "w = w - grad(fn(v) = sum(tanh(x[step % 8] * v + v)) ^ 2)(w)": ["compiled", "given up", "compiled"],
     "w = grad(fn(v) = sum(stack([v[0] * v[1], v[2], v[1]]) * flip(v)))(w) / 9": ["compiled"],
     "w = grad(fn(v) = fold(fn(y, k) = sin(y) + k, v[0], range(500)))(w)": ["compiled"],
+    "w = w - grad(fn(v) = loss(v) * len(flags))(w)": ["left to the interpreter: it reads too much"],
     "w = w + 1": [],
     "w = w - grad(fn(v) { calls += 1; loss(v) })(w)": ["compiled"],
     "w = w - grad(fn(v) = loss(v + randn(3)))(w)": ["compiled"],

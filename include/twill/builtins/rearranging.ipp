@@ -73,6 +73,9 @@ inline Subscript subscript_part(const Value& part) {
 
 inline PoolVector<Subscript> subscripts_of(const Value& target, Args parts) {
   if (!is_tensor(target)) fail("only a tensor with an axis takes this subscript, not ", kind_name(target));
+  if (const Tensor& tensor = target.as<TensorCell>().tensor; tensor.rank() == 0 && tensor.dtype() == DType::f64) {
+    fail("only a tensor with an axis takes this subscript, not a number");
+  }
   PoolVector<Subscript> subscripts;
   for (const Value& part : parts) subscripts.push_back(subscript_part(part));
   return subscripts;

@@ -135,8 +135,11 @@ TWILL_DECL Tensor add_to_window(Tensor tensor, const Window& window, const Tenso
     tensor.mutable_data<double>()[window.offset] += value.number();
     return detail::simplified(std::move(tensor));
   }
-  const bool is_zero = !window.shape.empty() && !tensor.is_traced() &&
-                       detail::spacing_of(tensor) == detail::Spacing::uniform && tensor.at(0) == 0;
+
+  // Leaving out the addition keeps the sign of a zero, so it is not done where a stretch has to give the same bits.
+  const bool is_large = window.shape.count() > limits::recorded_tensor_size;
+  const bool is_zero =
+      is_large && !tensor.is_traced() && detail::spacing_of(tensor) == detail::Spacing::uniform && tensor.at(0) == 0;
   const Tensor total = is_zero ? value : read_window(tensor, window) + value;
   return write_window(std::move(tensor), window, total);
 }

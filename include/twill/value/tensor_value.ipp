@@ -119,13 +119,13 @@ TWILL_INLINE bool try_traced_numbers(Value& left, Value& right) {
 }
 
 /// Consecutive elements of a stored, plain tensor.
-struct Stretch {
+struct Run {
   std::byte* first = nullptr;
   Index size = 0;
 };
 
 /// What positions along the first axes select, without any general machinery. Empty for anything else, errors included.
-TWILL_INLINE Stretch plain_stretch(const Tensor& tensor, std::span<const Value> indices) {
+TWILL_INLINE Run plain_run(const Tensor& tensor, std::span<const Value> indices) {
   if (!tensor.has_node() || std::cmp_less(tensor.rank(), indices.size())) return {};
   const Spacing spacing = tensor.node()->spacing;
   if (spacing > Spacing::uniform) return {};
@@ -137,18 +137,18 @@ TWILL_INLINE Stretch plain_stretch(const Tensor& tensor, std::span<const Value> 
     row = row * *length++ + static_cast<Index>(position);
   }
   for (; length != tensor.shape().end(); ++length) size *= *length;
-  if (spacing == Spacing::uniform) return size == 1 ? Stretch{tensor.node()->data, 1} : Stretch{};
+  if (spacing == Spacing::uniform) return size == 1 ? Run{tensor.node()->data, 1} : Run{};
   return {tensor.node()->data + row * size * width(tensor.dtype()), size};
 }
 
 TWILL_INLINE const double* plain_element(const Tensor& tensor, std::span<const Value> indices) {
   const bool is_number = tensor.dtype() == DType::f64 && std::cmp_equal(tensor.rank(), indices.size());
-  return is_number ? reinterpret_cast<const double*>(plain_stretch(tensor, indices).first) : nullptr;
+  return is_number ? reinterpret_cast<const double*>(plain_run(tensor, indices).first) : nullptr;
 }
 
 /// A copy of a short row, or nothing.
 inline Tensor plain_row(const Tensor& tensor, const Value& index) {
-  const auto [first, size] = plain_stretch(tensor, {&index, 1});
+  const auto [first, size] = plain_run(tensor, {&index, 1});
   if (size == 0 || size > FusionState::usual_eager_size) return {};
   Tensor row = make_block(tensor.shape().part(1), size, tensor.dtype());
   std::memcpy(row.node()->data, first, size * width(tensor.dtype()));
@@ -157,7 +157,7 @@ inline Tensor plain_row(const Tensor& tensor, const Value& index) {
 
 /// Stores one element, or a row of the same dtype, in a tensor that nothing else can see. Gives whether it could.
 TWILL_INLINE bool try_plain_store(const Tensor& tensor, std::span<const Value> indices, const Value& stored) {
-  const auto [first, size] = plain_stretch(tensor, indices);
+  const auto [first, size] = plain_run(tensor, indices);
   if (size == 0 || tensor.node()->form != Form::block || tensor.node()->references > 1) return false;
   if (stored.is_number() && size == 1) {
     const double number = stored.as_number();

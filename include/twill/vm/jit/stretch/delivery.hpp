@@ -57,7 +57,7 @@ class Delivery {
     Role role;
     Value model = {};
     std::optional<Row> row = {};
-    Shape shape = {};
+    std::optional<Arrangement> arrangement = {};
     DType dtype = DType::f64;
     std::size_t part = 0;
     std::vector<std::uint32_t> children = {};
@@ -89,11 +89,11 @@ class Delivery {
     if (is_tensor(value)) return piece_for(recorder, value.as<TensorCell>().tensor);
     const auto children = children_of(value);
 
-    // The machine has one object for each builtin.
-    if (!value.is_object() || value.is<Str>() || value.is_int() || (value.is<Native>() && children->empty())) {
-      return {Role::Constant, value};
-    }
+    // The machine has one object for each builtin, and for each case as a function.
+    const bool is_unique = value.is<Native>() && std::ranges::none_of(*children, &Value::is_object);
+    if (!value.is_object() || value.is<Str>() || value.is_int() || is_unique) return {Role::Constant, value};
     if (!children && !value.is<Arr>()) refuse("it leaves ", kind_name(value));
+    if (!children && value.as<Arr>().size > limits::recorded_values) refuse("it leaves too much");
     if (!children) return {Role::List, copy_of_list(value)};
     Piece piece{Role::Container, emptied(value)};
     for (const Value& child : *children) piece.children.push_back(add(recorder, intake, child));
@@ -104,7 +104,11 @@ class Delivery {
     if (tensor.is_traced() && !twill::detail::is_recorded(tensor)) refuse("a traced value escapes its transform");
     if (tensor.size() > limits::recorded_tensor_size) refuse("it leaves a large tensor");
     const bool is_number = tensor.rank() == 0 && tensor.dtype() == DType::f64;
-    return {is_number ? Role::Number : Role::Tensor, {}, recorder.row_of(tensor), tensor.shape(), tensor.dtype()};
+    return {is_number ? Role::Number : Role::Tensor,
+            {},
+            recorder.row_of(tensor),
+            Recorder::arrangement_of(tensor),
+            tensor.dtype()};
   }
 
   /// The last use moves the value, so that its variable is its only owner.
@@ -126,9 +130,11 @@ class Delivery {
   }
 
   TWILL_INLINE static Value make_tensor(const Piece& piece) {
-    Tensor tensor = twill::detail::make_block(piece.shape, piece.row->size, DType::f64);
-    std::memcpy(tensor.node()->data, piece.cells, sizeof(double) * piece.row->size);
-    return make_object<TensorCell>(0, piece.dtype == DType::f64 ? std::move(tensor) : tensor.to(piece.dtype));
+    const Arrangement& arrangement = *piece.arrangement;
+    Tensor row = twill::detail::make_block(arrangement.row_shape(), piece.row->size, DType::f64);
+    std::memcpy(row.node()->data, piece.cells, sizeof(double) * piece.row->size);
+    if (piece.dtype != DType::f64) row = row.to(piece.dtype);
+    return make_object<TensorCell>(0, arrangement.view_of(std::move(row)));
   }
 
   Value make_container(const Piece& piece) {

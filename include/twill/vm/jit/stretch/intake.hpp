@@ -53,11 +53,15 @@ class Intake {
     return copy != copies_.end() ? copy->second.part : std::nullopt;
   }
 
-  /// Ends the rehearsal.
-  void connect(const Schedule& schedule, Routine& routine) {
+  /// Ends the rehearsal. A tensor of more than `most_copied` elements is guessed to stay the very same one.
+  void connect(const Schedule& schedule, Routine& routine, Index most_copied) {
     copies_.clear();
     for (Part& part : parts_) {
       if (part.input && schedule.is_in_memory(*part.input)) part.cells = routine.cell(schedule.cell_of({*part.input}));
+      if (part.role != Role::Tensor) continue;
+      part.is_fixed = part.tensor.size() > most_copied;
+      if (part.cells == nullptr || !is_worth_keeping(part.tensor))
+        part.tensor = twill::detail::make_hollow(part.tensor);
     }
   }
 
@@ -73,7 +77,8 @@ class Intake {
   /// What `admit` has just found for a part.
   const Value& found(std::size_t part) const { return *parts_[part].found; }
 
-  std::size_t size() const { return parts_.size(); }
+  /// How many values each run has to check.
+  std::size_t size() const { return parts_.size() + raw_items_; }
 
  private:
   enum class Role : std::uint8_t { Number, Tensor, Container, Bits, Equal };
@@ -89,6 +94,9 @@ class Intake {
     std::uint64_t bits = 0;
     Value model = {};
     Tensor tensor = {};  ///< has the shape and dtype. For a larger one, it is what `cells` holds now
+    twill::detail::Spacing spacing = {};
+    Strides strides = {};
+    bool is_fixed = false;
     std::optional<StepId> input = {};
     double* cells = nullptr;  ///< null if the program does not need the elements
 
@@ -104,11 +112,17 @@ class Intake {
     std::vector<Value> children = {};
   };
 
-  /// Up to this size, copying a tensor again costs less than keeping it does: the next store has to copy that.
-  static constexpr Index largest_copied_again = 64;
+  static constexpr Index largest_always_copied = 64;
+
+  /// Keeping a tensor spares copying it again, but the next store has to copy it. A host may take back what it lent.
+  static bool is_worth_keeping(const Tensor& tensor) {
+    return tensor.size() > largest_always_copied &&
+           twill::detail::owner_of(tensor).node()->form != twill::detail::Form::borrowed;
+  }
 
   Value add(Recorder& recorder, Part part, const Value& value) {
-    if (parts_.size() >= limits::recorded_values) refuse("it reads too much");
+    if (value.is<Arr>() && !children_of(value)) raw_items_ += value.as<Arr>().size;
+    if (size() >= limits::recorded_values) refuse("it reads too much");
     parts_.push_back(std::move(part));
     if (value.is_number() || is_tensor(value)) return add_input(recorder, value);
     if (const auto children = children_of(value)) return add_container(recorder, value, *children);
@@ -122,11 +136,13 @@ class Intake {
   Value add_input(Recorder& recorder, const Value& value) {
     const Tensor tensor = tensor_of(value);
     if (tensor.is_traced()) refuse("a transform has traced a value");
-    const Tensor input = recorder.input(tensor);
+    const auto [input, step] = recorder.input(tensor);
     Part& part = parts_.back();
     part.role = value.is_number() ? Role::Number : Role::Tensor;
-    part.tensor = twill::detail::make_hollow(tensor);
-    part.input = recorder.row_of(input).first.step;
+    part.tensor = tensor;
+    part.spacing = twill::detail::spacing_of(tensor);
+    part.strides = twill::detail::strides_of(tensor);
+    part.input = step;
     return note({value.is_number() ? std::nullopt : std::optional(parts_.size() - 1), value_of(input), input});
   }
 
@@ -186,19 +202,20 @@ class Intake {
     if (node.form == Form::traced || node.dtype != part.tensor.dtype() || node.shape != part.tensor.shape())
       return false;
     if (part.cells == nullptr) return true;
+    if (part.is_fixed || spacing_of(node.spacing == Spacing::none ? evaluated_value(tensor) : tensor) != part.spacing)
+      return false;
+    if (node.spacing == Spacing::strided && strides_of(tensor) != part.strides) return false;
     if (node.spacing == Spacing::dense && node.dtype == DType::f64) {
       std::memcpy(part.cells, node.data, sizeof(double) * static_cast<std::size_t>(node.size));
     } else {
       store_elements(tensor, part.cells);
     }
-
-    // The host may take back what it has lent.
-    if (node.size > largest_copied_again)
-      part.tensor = owner_of(tensor).node()->form == Form::borrowed ? make_hollow(tensor) : tensor;
+    if (node.size > largest_always_copied) part.tensor = is_worth_keeping(tensor) ? tensor : make_hollow(tensor);
     return true;
   }
 
   std::vector<Part> parts_;
+  std::size_t raw_items_ = 0;                       ///< in lists of I64s or Bools, which are compared whole
   std::unordered_map<std::uint64_t, Copy> copies_;  ///< by address
 };
 

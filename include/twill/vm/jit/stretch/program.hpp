@@ -24,6 +24,9 @@ namespace twill::jit {
 /// Ends a rehearsal, and leaves the instruction to the interpreter.
 [[noreturn]] void refuse(const auto&... reason) { fail(reason...); }
 
+/// A table of data that is only multiplied, or read in parts, may be larger than the rest.
+inline constexpr Index largest_data = 16 * limits::recorded_tensor_size;
+
 using StepId = std::uint32_t;
 
 struct Element {

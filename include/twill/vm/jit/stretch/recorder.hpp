@@ -12,6 +12,7 @@
 #include "twill/tensor/elementwise.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/recording.hpp"
+#include "twill/vm/jit/stretch/arrangement.hpp"
 #include "twill/vm/jit/stretch/forms.hpp"
 
 namespace twill::jit {
@@ -36,13 +37,20 @@ class Recorder final : public twill::detail::RecordingLevel {
   explicit Recorder(Program& program) : program_(program) {}
 
   /// A tensor whose elements may be others each time that the program runs.
-  Tensor input(const Tensor& value) { return trace(value, program_.input(values_of(value))); }
+  std::pair<Tensor, StepId> input(const Tensor& value) {
+    const Row row = program_.input(values_of(value));
+    return {trace(value, row), row.first.step};
+  }
 
   /// A number that a row of the program gives.
   Tensor number(double value, Row row) { return trace(value, row); }
 
   /// For a tensor that is recorded, or a constant.
-  Row row_of(const Tensor& tensor) { return program_.in_a_row(elements_of(tensor)); }
+  Row row_of(const Tensor& tensor) { return program_.in_a_row(arrangement_of(tensor).lay_out(elements_of(tensor))); }
+
+  static Arrangement arrangement_of(const Tensor& tensor) {
+    return Arrangement(twill::detail::evaluated_value(tensor.is_traced() ? tensor.node()->source : tensor));
+  }
 
   Tensor apply(const Operation& operation, Inputs values, twill::detail::Traces traces) override {
     Tensors inputs;
@@ -65,6 +73,7 @@ class Recorder final : public twill::detail::RecordingLevel {
     use.output = operation.compute(plain);
     check_size(use.output.size(), is_move);
     if (use.output.rank() > 0 || innermost() != this) ++savings;
+    for (const Tensor& value : values) elements_read += is_move ? 0 : value.size();
     return trace(use.output, std::visit([&](const auto& kind) { return record(kind, use); }, outline));
   }
 
@@ -102,10 +111,10 @@ class Recorder final : public twill::detail::RecordingLevel {
   /// Roughly how many of the engine's operations a run spares.
   std::int64_t savings = 0;
 
- private:
-  /// A table of data that is only multiplied, or read in parts, may be larger than the rest.
-  static constexpr Index largest_data = 16 * limits::recorded_tensor_size;
+  /// By the operations that compute, rather than move.
+  Index elements_read = 0;
 
+ private:
   struct Use {
     const Operation& operation;
     Inputs inputs;
@@ -237,62 +246,34 @@ class Recorder final : public twill::detail::RecordingLevel {
     return listed(program_.add({kernel, use.size(), {program_.in_a_row(*use.operands[0])}}), use.size());
   }
 
-  /// A product's order of additions depends on strides, so a factor is laid out as the engine had it.
-  Row lay_out(outline::Product::Factor& factor, const ElementList& elements) {
-    kernels::Matrix<const double>& matrix = factor.matrix;
-    const auto extent = [&] {
-      return (matrix.rows - 1) * matrix.row_stride + (matrix.columns - 1) * matrix.column_stride + 1;
-    };
-    if (matrix.row_stride < 0 || matrix.column_stride < 0 || extent() > largest_data) {
-      matrix = {nullptr, matrix.rows, matrix.columns};
-    }
-    ElementList laid(static_cast<std::size_t>(extent()), elements.front());
-    const kernels::Matrix<Element> to{laid.data(), matrix.rows, matrix.columns, matrix.row_stride,
-                                      matrix.column_stride};
-    const auto from = factor.is_swapped
-                          ? kernels::Matrix<const Element>{elements.data(), matrix.columns, matrix.rows}.transposed()
-                          : kernels::Matrix<const Element>{elements.data(), matrix.rows, matrix.columns};
-    for (Index row = 0; row < matrix.rows; ++row) {
-      for (Index column = 0; column < matrix.columns; ++column) to(row, column) = from(row, column);
-    }
-
-    // An input that was one number repeated may hold many next time.
-    for (Index row = 0; row < matrix.rows; ++row) {
-      for (Index column = 0; column < matrix.columns; ++column) {
-        if (to(row, column) == from(row, column)) continue;
-        matrix = {nullptr, matrix.rows, matrix.columns};
-        return lay_out(factor, elements);
-      }
-    }
-    return program_.in_a_row(laid);
-  }
-
   ElementList record(outline::Product product, const Use& use) {
-    const Row left = lay_out(product.left, *use.operands[0]);
-    const Row right = lay_out(product.right, *use.operands[1]);
-    const auto kernel = [a = product.left.matrix, b = product.right.matrix](double* out,
-                                                                            const double* const* in) mutable {
-      a.data = in[0];
-      b.data = in[1];
+    const Arrangement left = arrangement_of(use.inputs[0]), right = arrangement_of(use.inputs[1]);
+    const auto kernel = [a = product.left.matrix, b = product.right.matrix, a_offset = left.offset,
+                         b_offset = right.offset](double* out, const double* const* in) mutable {
+      a.data = in[0] + a_offset;
+      b.data = in[1] + b_offset;
       kernels::multiply<double>(a, b, {out, a.rows, b.columns});
     };
-    return listed(program_.add({kernel, use.size(), {left, right}}), use.size());
+    PoolVector<Row> factors{program_.in_a_row(left.lay_out(*use.operands[0])),
+                            program_.in_a_row(right.lay_out(*use.operands[1]))};
+    return listed(program_.add({kernel, use.size(), std::move(factors)}), use.size());
   }
 
   /// The engine computes it at each run, which costs a little more than it did before.
   ElementList record(std::variant<outline::Opaque, outline::Composite> /*kind*/, const Use& use) {
     savings -= 2;
-    Tensors models;
+    std::vector<std::pair<Arrangement, DType>> forms;
     PoolVector<Row> operands;
     for (std::size_t at = 0; at < use.inputs.size(); ++at) {
-      models.push_back(twill::detail::make_hollow(use.inputs[at]));
-      operands.push_back(program_.in_a_row(*use.operands[at]));
+      forms.emplace_back(arrangement_of(use.inputs[at]), use.inputs[at].dtype());
+      operands.push_back(program_.in_a_row(forms.back().first.lay_out(*use.operands[at])));
     }
-    const auto kernel = [operation = std::shared_ptr<const Operation>(use.operation.clone()), models,
+    const auto kernel = [operation = std::shared_ptr<const Operation>(use.operation.clone()), forms,
                          shape = use.output.shape()](double* out, const double* const* in) {
       Tensors inputs;
-      for (const Tensor& model : models) {
-        inputs.push_back(twill::detail::simplified(Tensor::borrow(model.shape(), *in++)).to(model.dtype()));
+      for (const auto& [arrangement, dtype] : forms) {
+        const Tensor row = twill::detail::simplified(Tensor::borrow(arrangement.row_shape(), *in++));
+        inputs.push_back(arrangement.view_of(row.to(dtype)));
       }
       const Tensor output = operation->compute(inputs);
       if (output.shape() != shape) refuse("a shape has changed");

@@ -175,18 +175,19 @@ class ScalarSteps {
   static void fix_numbers(const vm::Context& c, const Site& site) {
     const OpInfo& row = info(site.op);
     const bool is_index = site.op >= Op::Index && site.op <= Op::Length;
-    const bool is_operator = site.op >= Op::Add && site.op <= Op::Operate;
+    const bool is_operator = (site.op >= Op::Add && site.op <= Op::Operate) || jump_test(site.op);
+    const auto is_dynamic = [](Operand kind) { return kind == Operand::Taken || kind == Operand::ValueIn; };
 
     // Beside an I64, a whole number counts as one too.
     bool meets_integer = false;
     for (std::size_t index = 0; is_operator && index < row.operand_count; ++index) {
-      meets_integer |= row.operands[index] == Operand::Taken && register_of(c, site, index).is_int();
+      meets_integer |= is_dynamic(row.operands[index]) && register_of(c, site, index).is_int();
     }
     for (std::size_t index = 0; index < row.operand_count; ++index) {
       const Operand kind = row.operands[index];
       const bool is_needed = kind == Operand::FloatIn || kind == Operand::FloatBoth ||
                              (kind == Operand::ValueIn && is_index) ||
-                             (kind == Operand::Taken && meets_integer && c.mode() == Mode::Numeric);
+                             (is_dynamic(kind) && meets_integer && c.mode() == Mode::Numeric);
       if (!is_needed || !is_recorded_number(register_of(c, site, index))) continue;
       Value& place = register_of(c, site, index);
       const Value number = Value::number(tensor_of(place).item());

@@ -13,6 +13,9 @@
 
 namespace twill::jit {
 
+/// How deep the calls in a stretch may go.
+inline constexpr std::ptrdiff_t deepest_recorded_call = 64;
+
 class Stretch {
  public:
   virtual ~Stretch() = default;
@@ -25,6 +28,9 @@ class Stretch {
 struct Finding {
   /// Null if it would not pay, or was refused.
   std::unique_ptr<Stretch> stretch;
+
+  /// Roughly how many of the engine's operations a run spares.
+  std::int64_t savings = 0;
 
   /// The instructions that it went through, and the next one.
   std::vector<Site*> covered;

@@ -11,13 +11,14 @@ namespace twill::jit {
 class CompiledStretch final : public Stretch {
  public:
   CompiledStretch(Profile& profile, const Program& program, const Schedule& schedule, Intake intake, Delivery delivery,
-                  twill::detail::RandomSource* random_source)
+                  const Recorder& recorder)
       : profile_(profile),
-        random_source_(random_source),
+        random_source_(recorder.random_source),
         intake_(std::move(intake)),
         routine_(program, schedule),
         delivery_(std::move(delivery)) {
-    intake_.connect(schedule, routine_);
+    constexpr Index copied_in_one_operation = 64;
+    intake_.connect(schedule, routine_, recorder.elements_read + copied_in_one_operation * recorder.savings);
     delivery_.connect(schedule, routine_);
   }
 
@@ -79,14 +80,14 @@ class Rehearsal {
       take_operands(site);
       do understudy_.step(c);
       while (machine_.stack.top != real_frame_ + 1);
-      intake_.check_unchanged();
     }
     finding.end = c.pc;
+    finding.savings = recorder_->savings;
     if (!pays()) return;
     Delivery delivery = plan_delivery(site_at(c.pc));
     const Schedule schedule(program_, delivery.results());
     finding.stretch = std::make_unique<CompiledStretch>(profile_, program_, schedule, std::move(intake_),
-                                                        std::move(delivery), recorder_->random_source);
+                                                        std::move(delivery), *recorder_);
   }
 
  private:
@@ -107,7 +108,8 @@ class Rehearsal {
   /// An I64 from outside is most often a counter, so an instruction that works on one is left to the interpreter.
   bool ends_before(const Site& site) const {
     const bool ends_turn = site.op >= Op::NextInt && site.op <= Op::NextItemFloat;
-    if (site.is_barrier || ends_turn || site.op >= Op::Return || site.op == Op::Unwrap) return true;
+    const bool leaves = site.op == Op::Unwrap || (site.op >= Op::Return && site.op <= Op::ReturnBool);
+    if (site.is_barrier || site.op == Op::Warm || ends_turn || leaves) return true;
     for (std::size_t index = 0; index < info(site.op).operand_count; ++index) {
       if (info(site.op).operands[index] == Operand::IntIn && !written_[*site.operand(index) / sizeof(Value)])
         return true;

@@ -49,6 +49,7 @@ class Stretches {
   /// Runs the stretch that starts at an instruction, and gives the instruction after it. Null if it did not run.
   TWILL_INLINE const Word* run(Profile& profile, Site& site, Value* base) {
     if (machine_.must_pause.load(std::memory_order_relaxed)) return nullptr;
+    if (machine_.stack.last_frame - machine_.stack.top <= deepest_recorded_call) return nullptr;
     Tenure& tenure = *site.stretch;
     if (Site* blamed = tenure.finding.stretch->run(base)) [[unlikely]] {
       if ((tenure.credit -= cost_of_wrong_guess) < 0) give_up(profile, site, *blamed);
@@ -63,8 +64,8 @@ class Stretches {
   static constexpr int cost_of_wrong_guess = 2;
   static constexpr int most_credit = 100;
 
-  /// After so many runs a stretch has paid for itself, so a wrong guess means only that the program has moved on.
-  static constexpr std::int64_t runs_that_repay = 100;
+  /// If a stretch has paid for itself, a wrong guess means only that the program has moved on.
+  static bool has_repaid(const Tenure& tenure) { return (tenure.runs - 100) * tenure.finding.savings >= 10'000; }
 
   /// Compiling takes as long as up to a hundred runs do. For a long stretch that shows, so it is watched several times.
   static constexpr std::size_t most_steps_at_first = 2000;
@@ -126,7 +127,10 @@ class Stretches {
   void give_up(Profile& profile, Site& first, Site& blamed) const {
     const std::shared_ptr<Tenure> tenure = std::exchange(first.stretch, nullptr);
     explain(profile, blamed, "given up after ", tenure->runs, " runs: something here keeps changing");
-    if (tenure->runs < runs_that_repay) blamed.is_barrier = std::exchange(blamed.has_moving_index, true);
+    if (!has_repaid(*tenure)) {
+      blamed.is_barrier = blamed.has_moving_index;  // It gets a second chance, with its indices followed.
+      blamed.has_moving_index = true;
+    }
     for (Site* site : tenure->finding.covered) {
       site->is_covered = false;
       site->runs = site == &first ? 2 : 1;  // The others are yet to run in this turn, and must not be tried first.

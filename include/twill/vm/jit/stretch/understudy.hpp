@@ -6,12 +6,13 @@
 
 #include "twill/vm/jit/stretch/intake.hpp"
 #include "twill/vm/jit/stretch/scalar_steps.hpp"
+#include "twill/vm/jit/stretch/stretch.hpp"
 
 namespace twill::jit {
 
-constexpr bool stores_into_first(Op op) {
-  return (op >= Op::SetField && op <= Op::SetFieldFloat) || (op >= Op::SetKey && op <= Op::PushByte) ||
-         op == Op::SetCell;
+constexpr bool may_change_a_value(Op op) {
+  const bool stores = (op >= Op::SetField && op <= Op::SetFieldFloat) || (op >= Op::SetKey && op <= Op::PopInt);
+  return stores || op == Op::SetCell || (op >= Op::CallValue && op <= Op::CallBuiltin);
 }
 
 /// Functions are compared by identity, which a copy does not keep.
@@ -58,6 +59,7 @@ class Understudy final : public NativeTier::Understudy {
     if (site.op == Op::Warm) return c.go_to(site.operand(1));
     check_effects(c, site);
     scalars.step(c, site);
+    if (may_change_a_value(site.op)) intake_.check_unchanged();
   }
 
   ScalarSteps scalars;
@@ -73,13 +75,11 @@ class Understudy final : public NativeTier::Understudy {
  private:
   /// Scalar code is better off as a loop, so a rehearsal soon gives up if it meets nothing else.
   static constexpr int most_idle_instructions = 1000;
-  static constexpr std::ptrdiff_t deepest_call = 64;
 
   void check_effort() {
     idle_ = std::exchange(last_savings_, recorder_.savings) == recorder_.savings ? idle_ + 1 : 0;
     if (idle_ > most_idle_instructions) refuse("it is scalar code");
-    const auto deepest = std::min(deepest_call, static_cast<std::ptrdiff_t>(machine_.host.call_depth / 4));
-    if (machine_.stack.top - outermost_ > deepest) refuse("its calls go deep");
+    if (machine_.stack.top - outermost_ > deepest_recorded_call) refuse("its calls go deep");
   }
 
   Op op_at(const Function& function, const Word* pc) {
@@ -105,8 +105,6 @@ class Understudy final : public NativeTier::Understudy {
         builtin = native->builtin;
     }
     if (builtin != nullptr && !builtin->is_pure) refuse("it calls ", builtin->name);
-    if (stores_into_first(site.op) && intake_.original_of(register_of(c, site, 0)))
-      refuse("it changes a value from outside");
     const bool is_equality = site.op == Op::IfEqual || site.op == Op::IfEqualK;
     if (is_equality && may_hold_function(operand_of(c, site, 0)) && may_hold_function(operand_of(c, site, 1))) {
       refuse("it compares functions");
