@@ -56,7 +56,7 @@ TEST_CASE("compiling twice gives the same bytes") { CHECK(compiled_sample() == c
 
 TEST_CASE("a mutated module is refused, or runs without a crash") {
   const std::vector<Word> original = compiled_sample();
-  REQUIRE(testing::run_confined(Module(original)));
+  REQUIRE(testing::run_confined(Module(original)).succeeded);
 
   std::mt19937 random(2027);
   int accepted = 0;

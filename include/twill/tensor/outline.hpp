@@ -43,15 +43,10 @@ struct Reduce {
   kernels::Runs runs;
 };
 
+/// The factors, where they lie.
 struct Product {
-  /// The matrix where it lies, and whether it is the transpose of its input.
-  struct Factor {
-    kernels::Matrix<const double> matrix;
-    bool is_swapped;
-  };
-
-  Factor left;
-  Factor right;
+  kernels::Matrix<const double> left;
+  kernels::Matrix<const double> right;
 };
 
 }  // namespace outline

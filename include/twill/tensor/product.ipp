@@ -42,8 +42,8 @@ struct MatrixProduct {
       return factor.dtype() == DType::f64 && factor.rank() == reading.rank();
     };
     if (!is_plain(in[0], left) || !is_plain(in[1], right)) return outline::Opaque();
-    return outline::Product{{MatrixStack<double>(in[0], {}, left).first(), left.is_swapped},
-                            {MatrixStack<double>(in[1], {}, right).first(), right.is_swapped}};
+    return outline::Product{MatrixStack<double>(in[0], {}, left).first(),
+                            MatrixStack<double>(in[1], {}, right).first()};
   }
 
   Reads reads(std::size_t input) const { return {static_cast<std::uint8_t>(input == 0 ? 0b10 : 0b01), false}; }

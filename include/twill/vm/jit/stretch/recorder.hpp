@@ -248,8 +248,8 @@ class Recorder final : public twill::detail::RecordingLevel {
 
   ElementList record(outline::Product product, const Use& use) {
     const Arrangement left = arrangement_of(use.inputs[0]), right = arrangement_of(use.inputs[1]);
-    const auto kernel = [a = product.left.matrix, b = product.right.matrix, a_offset = left.offset,
-                         b_offset = right.offset](double* out, const double* const* in) mutable {
+    const auto kernel = [a = product.left, b = product.right, a_offset = left.offset, b_offset = right.offset](
+                            double* out, const double* const* in) mutable {
       a.data = in[0] + a_offset;
       b.data = in[1] + b_offset;
       kernels::multiply<double>(a, b, {out, a.rows, b.columns});
