@@ -30,7 +30,8 @@ def sow(twill: Path, name: str, corpus: Path) -> None:
     elif name != "programs":
         patterns = ["data/support/*", "exchange/support/*"] if name in ("saves", "tables") else ["*/*.tw"]
         for number, file in enumerate(small_files(*patterns)):
-            if file.parent.name != "limits":  # These take seconds each, on purpose.
+            # These run into a limit on purpose, which takes seconds.
+            if file.parent.name != "limits" and b"while true" not in file.read_bytes():
                 shutil.copy(file, corpus / str(number))
 
 
