@@ -42,6 +42,7 @@ def fuzz(build: Path, name: str, seconds: str) -> bool:
         sow(build / "twill", name, corpus)
     options = [
         f"-max_total_time={seconds}",
+        f"-seed={1 if int(seconds) < 60 else 0}",  # A brief run is a check, and repeats. With 0 libFuzzer picks a seed.
         "-entropic=0",  # That schedule takes time quadratic in the features, of which bytecode has tens of thousands.
         "-max_len=4096",
         "-timeout=60",
