@@ -107,7 +107,15 @@ class Lexer {
 
   void skip_trivia() {
     while (peek() == ' ' || peek() == '\t' || peek() == '\r' || peek() == '\n' || peek() == '#') {
-      skip(peek() == '#' ? rest().substr(0, rest().find('\n')).size() : 1);
+      peek() == '#' ? skip_comment() : skip(1);
+    }
+  }
+
+  /// In a file whose lines end in CR alone, the first comment would take all the rest.
+  void skip_comment() {
+    const bool is_one_line = source_.find('\n') == std::string_view::npos;
+    for (; !rest().empty() && peek() != '\n'; take()) {
+      if (is_one_line && peek() == '\r' && rest().size() > 1) reject(here_, "lines must end in LF or CRLF");
     }
   }
 
