@@ -10,6 +10,10 @@
 #include "catch.hpp"
 #include "scratch.hpp"
 
+#ifdef TWILL_SYSTEM_ALLOCATOR
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace {
 
 enum class Fault { OneValue, OneNew, EveryLaterNew };
@@ -74,6 +78,10 @@ void fail_each_allocation(const std::function<std::string()>& work, const std::f
     std::int64_t n = 0;
     for (bool has_struck = true; has_struck; ++n) {
       CAPTURE(fault, n);
+#ifdef TWILL_SYSTEM_ALLOCATOR
+      std::optional<__lsan::ScopedDisabler> leaks_are_judged_below;
+      if (fault != Fault::OneValue) leaks_are_judged_below.emplace();
+#endif
       const std::int64_t bytes_before = memory::pool.live_bytes();
       bool may_leave_cycles = fault != Fault::OneValue;  // The last collection may be what found no memory.
       try {

@@ -27,8 +27,8 @@ template <class T>
 void multiply_plainly(Matrix<const T> a, Matrix<const T> b, Matrix<T> c, Update update) {
   for (Index i = 0; i < c.rows; ++i) {
     for (Index j = 0; j < c.columns; ++j) {
-      const T* left = a.data + i * a.row_stride;
-      const T* right = b.data + j * b.column_stride;
+      const T* left = a.columns == 0 ? nullptr : &a(i, 0);
+      const T* right = a.columns == 0 ? nullptr : &b(0, j);
       T sum = 0;
       for (Index k = 0; k < a.columns; ++k) sum += left[k * a.column_stride] * right[k * b.row_stride];
       c(i, j) = update == Update::assign ? sum : update == Update::add ? c(i, j) + sum : c(i, j) - sum;

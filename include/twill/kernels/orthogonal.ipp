@@ -199,7 +199,7 @@ TWILL_DECL void factor_qr(const Matrix<const double>& a, const Matrix<double>& q
   const detail::Reflections reflections{columns, taus.data()};
   reflections.triangularise();
   copy_matrix<double>(columns.column_range(0, r.rows).transposed(), r);
-  for (Index row = 0; row < r.rows; ++row) std::fill_n(&r(row, 0), std::min(row, r.columns), 0.0);
+  for (Index row = 0; row < r.rows; ++row) std::fill_n(r.data + row * r.row_stride, std::min(row, r.columns), 0.0);
   if (q.columns == 0) return;
 
   const detail::Workspace basis(q.columns, q.rows);
