@@ -12,17 +12,13 @@ using Symbol = SymbolOf<Program, Row>;
 struct ElementwiseForms {
   /// Null if it takes more than a few instructions.
   Row (*on_symbols)(Program& program, std::span<const Row> operands);
-  double (*on_numbers)(double a, double b, double c);
+  std::string_view name;
   int cost;
 };
 
 template <class Op, std::size_t... position>
 constexpr ElementwiseForms forms_of(std::index_sequence<position...> /*positions*/) {
-  ElementwiseForms forms{nullptr,
-                         [](double a, double b, double c) -> double {
-                           return Op::value(std::array{a, b, c}[position]...);
-                         },
-                         Op::cost};
+  ElementwiseForms forms{nullptr, Op::name, Op::cost};
   if constexpr (kernels::is_cheap(Op::cost)) {
     forms.on_symbols = [](Program& program, std::span<const Row> operands) {
       return Op::value(Symbol(program, operands[position])...).result_in(program);

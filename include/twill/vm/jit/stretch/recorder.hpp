@@ -10,6 +10,7 @@
 #include "twill/kernels/product.hpp"
 #include "twill/kernels/reduce_loops.hpp"
 #include "twill/tensor/elementwise.hpp"
+#include "twill/tensor/number_forms.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/recording.hpp"
 #include "twill/vm/jit/stretch/arrangement.hpp"
@@ -219,7 +220,7 @@ class Recorder final : public twill::detail::RecordingLevel {
     const auto exponent = id == ops::id<ops::Power> ? program_.value_of(operands[1]) : std::nullopt;
     if (exponent == 1) return operands[0];
     if (exponent == 2) return program_.primitive(Primitive::multiply, {operands[0], operands[0]});
-    return program_.call(elementwise_forms[static_cast<std::size_t>(id)].on_numbers, std::move(operands));
+    return program_.call(number_form(elementwise_forms[static_cast<std::size_t>(id)].name), std::move(operands));
   }
 
   ElementList record(outline::Map map, const Use& use) {
