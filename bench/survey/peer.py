@@ -21,6 +21,7 @@ MODULES = {
     "pd": "pandas",
     "F": "torch.nn.functional",
     "LA": "torch.linalg",
+    "futures": "concurrent.futures",
     "scipy": "scipy",
     "skm": "sklearn.metrics",
     "selection": "sklearn.model_selection",
@@ -29,8 +30,8 @@ MODULES = {
     name: name
     for name in re.findall(
         r"\w+",
-        "collections dataclasses functools hashlib json math os pathlib pickle random re shutil statistics struct "
-        "subprocess sys textwrap time torch xgboost",
+        "collections dataclasses functools hashlib json math os pathlib pickle queue random re shutil statistics "
+        "struct subprocess sys textwrap time torch xgboost",
     )
 }
 TOLERANCES = {"": 1e-5, "i32": 1e-4, "f32": 2e-3, "bf16": 0.1}
@@ -118,7 +119,7 @@ def nanoseconds(work: Callable[[], Any], settles: bool) -> float:
         took = time.perf_counter_ns() - start
         best = min(best, took / calls)
         calls *= 2 if took < 2e5 else 1
-        rounds += 3 if took > 2e7 else 1
+        rounds += 3 if took > 2e8 else 1
     return best
 
 

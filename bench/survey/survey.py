@@ -20,13 +20,27 @@ import peer
 from table import Row, Table, read
 
 HERE = Path(__file__).resolve().parent
+ATTEMPTS = 3
 
 
 class Timing(NamedTuple):
     size: int
     nanoseconds: float
-    ratio: float | None
+    peer_nanoseconds: float | None
     fault: str
+
+    @property
+    def ratio(self) -> float | None:
+        return None if self.peer_nanoseconds is None else self.peer_nanoseconds / self.nanoseconds
+
+    @property
+    def is_slow(self) -> bool:
+        return self.ratio is not None and self.ratio < 0.5
+
+    def best_with(self, other: "Timing") -> "Timing":
+        """The shorter time of each side."""
+        theirs = min(filter(None, [self.peer_nanoseconds, other.peer_nanoseconds]), default=None)
+        return Timing(self.size, min(self.nanoseconds, other.nanoseconds), theirs, self.fault or other.fault)
 
 
 Results = dict[Row, list[Timing]]
@@ -57,23 +71,34 @@ def time_at(size: int, table: Table, rows: list[Row], twill: Path) -> Iterator[T
         ours, _, printed = report.partition(" ")
         works = [peer.work_of(row, code, table.varied(row), scopes[name]) for name, code in row.peers]
         faults = [peer.difference(printed, work(), row.dtype) for work in works if row.is_checked]
-        ratio = min((peer.nanoseconds(work, settles) / float(ours) for work in works), default=None)
-        yield Timing(size, float(ours), ratio, max(faults, default=""))
+        theirs = min((peer.nanoseconds(work, settles) for work in works), default=None)
+        yield Timing(size, float(ours), theirs, max(faults, default=""))
+
+
+def best_at(size: int, table: Table, rows: list[Row], twill: Path) -> dict[Row, Timing]:
+    """Another process can spoil the few milliseconds of a row, so both sides of one that seems slow are timed again."""
+    best: dict[Row, Timing] = {}
+    for _ in range(ATTEMPTS):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            for row, timing in zip(rows, time_at(size, table, rows, twill), strict=True):
+                best[row] = timing.best_with(best.get(row, timing))
+        if not (rows := [row for row in rows if best[row].is_slow]):
+            break
+    return best
 
 
 def survey(table: Table, rows: list[Row], twill: Path) -> Results:
     results: Results = {row: [] for row in rows}
     for size in table.sizes:
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            for row, timing in zip(rows, time_at(size, table, rows, twill), strict=True):
-                results[row].append(timing)
+        for row, timing in best_at(size, table, rows, twill).items():
+            results[row].append(timing)
         rows = [row for row in rows if "n" in table.needs([row.twill])]
     return results
 
 
 def remarks(timings: list[Timing]) -> Iterator[str]:
     small, large = timings[0], timings[-1]
-    if any(timing.ratio is not None and timing.ratio < 0.5 for timing in timings):
+    if any(timing.is_slow for timing in timings):
         yield "SLOW"
     if large.ratio is None and large.nanoseconds / large.size > 10 * small.nanoseconds / small.size:
         yield "GROWS"
