@@ -2,6 +2,7 @@
 
 namespace twill::kernels {
 
+template struct Compiled<ReduceLoops<std::int32_t>, target_isa>;
 template struct Compiled<ReduceLoops<float>, target_isa>;
 template struct Compiled<ReduceLoops<double>, target_isa>;
 

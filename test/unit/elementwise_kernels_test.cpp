@@ -136,6 +136,30 @@ TEMPLATE_TEST_CASE("each reduction agrees with a loop over its runs", "", float,
   CHECK(std::ranges::equal(out, expected, [](auto a, auto b) { return a == b || (a != a && b != b); }));
 }
 
+TEST_CASE("the extremes of integers agree with a plain loop") {
+  use_isa(GENERATE(from_range(usable_isas())));
+  const Reduction reduction = GENERATE(Reduction::max, Reduction::min);
+  const Runs runs{3, GENERATE(1, 17, 64, 131), GENERATE(1, 2, 15, 16, 77)};
+  const bool resumes = GENERATE(false, true);
+
+  std::mt19937 random(5);
+  std::vector<std::int32_t> in(runs.elements()), out(runs.count());
+  for (std::int32_t& element : in) element = static_cast<std::int32_t>(random());
+  for (std::int32_t& element : out) element = static_cast<std::int32_t>(random());
+  std::vector<std::int32_t> expected = out;
+  for (Index run = 0; run < runs.count(); ++run) {
+    for (Index at = 0; at < runs.length; ++at) {
+      const std::int32_t element = in[runs.start(run) + at * runs.inner];
+      if ((at == 0 && !resumes) || (element > expected[run]) == (reduction == Reduction::max)) expected[run] = element;
+    }
+  }
+  const auto& loops = table<ReduceLoops<std::int32_t>>();
+  loops.reduce[static_cast<std::size_t>(reduction)](out.data(), in.data(), runs, resumes);
+  CHECK(out == expected);
+  const std::int32_t& wanted = in[in.size() * 2 / 3];
+  CHECK(loops.find(in.data(), std::ssize(in), &wanted) == std::ranges::find(in, wanted) - in.begin());
+}
+
 TEMPLATE_TEST_CASE("each conversion agrees with that of one element", "", float, double) {
   use_isa(GENERATE(from_range(usable_isas())));
   const std::vector<TestType> in = sample_values<TestType>(1003, 6);

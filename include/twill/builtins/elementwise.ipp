@@ -7,6 +7,7 @@
 
 #include "twill/builtins/bind.hpp"
 #include "twill/builtins/tensor_converter.hpp"
+#include "twill/tensor/create.hpp"
 #include "twill/tensor/elementwise.hpp"
 
 namespace twill {
@@ -66,7 +67,9 @@ constexpr bool is_named(const Builtin& row) {
 }
 
 /// A Bool for a scalar, as a comparison gives.
-inline Value is_nan(const Tensor& x) { return truth_value(isnan(x)); }
+inline Value is_nan(const Tensor& x) {
+  return truth_value(is_integer(x.dtype()) && !x.is_traced() ? zeros(x.shape(), DType::boolean) : isnan(x));
+}
 
 /// What the checkers know of a builtin: whether it is an entry's, and if so whether its result is never an integer.
 inline std::optional<bool> gives_reals(std::string_view name) {

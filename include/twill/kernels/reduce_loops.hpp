@@ -19,6 +19,7 @@ using ReduceLoop = void (*)(void* out, const void* in, const Runs& runs, bool re
 /// Applies `convert_element` to `count` elements. The two blocks do not overlap.
 using ConvertLoop = void (*)(void* out, const void* in, Index count);
 
+/// Those for `int32_t` have only `max`, `min` and `find`.
 template <class T>
 struct ReduceLoops {
   std::array<ReduceLoop, 4> reduce;
@@ -27,8 +28,8 @@ struct ReduceLoops {
   std::array<ConvertLoop, dtype_count> load;
   std::array<ConvertLoop, dtype_count> store;
 
-  /// The position of the first element that is `wanted` or NaN. There must be one.
-  Index (*find)(const T* in, Index count, T wanted);
+  /// The position of the first element that is `*wanted` or NaN. There must be one.
+  Index (*find)(const void* in, Index count, const void* wanted);
 
   /// Writes `first, first + 1, ...`.
   void (*count_from)(void* out, Index first, Index count);

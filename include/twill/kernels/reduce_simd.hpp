@@ -117,7 +117,9 @@ template <class Op, class Batch, class T = typename Batch::value_type>
 }
 
 template <class Batch, class T = typename Batch::value_type>
-Index find_loop(const T* in, Index count, T wanted) {
+Index find_loop(const void* from, Index count, const void* element) {
+  const auto* in = static_cast<const T*>(from);
+  const T wanted = *static_cast<const T*>(element);
   const auto holds_it = [&](Batch batch) { return any_lane(batch == Batch(wanted) || unordered(batch)); };
   Index at = 0;
   while (at + lanes<Batch> <= count && !holds_it(Batch::load_unaligned(in + at))) at += lanes<Batch>;
@@ -166,21 +168,47 @@ template <class Arch, class To, class T>
 }
 
 #ifdef __F16C__
-template <class Arch>
+/// The processor halves only floats, so doubles are first rounded to odd.
+template <class Arch, class T>
 void halve_loop(void* out, const void* in, Index count) {
   auto* to = static_cast<Half*>(out);
-  const auto* from = static_cast<const float*>(in);
-  for (; count >= 8; count -= 8, to += 8, from += 8) {
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm256_cvtps_ph(_mm256_loadu_ps(from), _MM_FROUND_TO_NEAREST_INT));
+  const auto* from = static_cast<const T*>(in);
+  for (std::array<float, 8> floats; count >= 8; count -= 8, to += 8, from += 8) {
+    for (int at = 0; at < 8; ++at) floats[at] = sizeof(T) == 4 ? from[at] : twill::detail::round_to_odd(from[at]);
+    const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(floats.data()), _MM_FROUND_TO_NEAREST_INT);
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), halves);
   }
-  convert_loop<Arch, Half, float>(to, from, count);
+  convert_loop<Arch, Half, T>(to, from, count);
+}
+#endif
+
+#ifdef __AVX2__
+/// Every comparison of doubles ends here. Compilers reorder after each step of narrowing, where once is enough.
+template <class Arch>
+void flag_loop(void* out, const void* in, Index count) {
+  auto* to = static_cast<bool*>(out);
+  const auto* from = static_cast<const double*>(in);
+  const auto mask = [&](int at) {
+    return _mm256_castpd_si256(_mm256_cmp_pd(_mm256_loadu_pd(from + at), _mm256_setzero_pd(), _CMP_NEQ_UQ));
+  };
+  for (; count >= 16; count -= 16, to += 16, from += 16) {
+    const __m256i words =
+        _mm256_packs_epi32(_mm256_packs_epi32(mask(0), mask(4)), _mm256_packs_epi32(mask(8), mask(12)));
+    const __m256i bytes = _mm256_packs_epi16(words, words);
+    const __m128i ordered = _mm_unpacklo_epi16(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1));
+    _mm_storeu_si128(reinterpret_cast<__m128i*>(to), _mm_abs_epi8(ordered));
+  }
+  for (; count > 0; --count) *to++ = *from++ != 0;
 }
 #endif
 
 template <class Arch, class To, class T>
 constexpr ConvertLoop store_loop() {
+#ifdef __AVX2__
+  if constexpr (std::is_same_v<To, bool> && std::is_same_v<T, double>) return flag_loop<Arch>;
+#endif
 #ifdef __F16C__
-  if constexpr (std::is_same_v<To, Half> && std::is_same_v<T, float>) return halve_loop<Arch>;
+  if constexpr (std::is_same_v<To, Half>) return halve_loop<Arch, T>;
 #endif
   if constexpr (std::signed_integral<To> && sizeof(To) < sizeof(T)) return saturate_loop<Arch, To, T>;
   return convert_loop<Arch, To, T>;
@@ -193,7 +221,75 @@ void count_loop(void* out, Index first, Index count) {
   });
 }
 
+// Integers need no care for order or NaN, so compilers vectorise plain loops over them.
+
+template <class Arch, Reduction kind>
+struct IntegerExtremes {
+  static constexpr Index block = 16;
+
+  static std::int32_t choose(std::int32_t a, std::int32_t b) {
+    return kind == Reduction::max ? std::max(a, b) : std::min(a, b);
+  }
+
+  static std::int32_t of_run(std::int32_t extreme, const std::int32_t* in, Index length) {
+    for (Index at = 0; at < (length & -block); ++at) extreme = choose(extreme, in[at]);
+    for (Index at = length & -block; at < length; ++at) extreme = choose(extreme, in[at]);
+    return extreme;
+  }
+
+  [[gnu::noinline]] static void add_rows(std::int32_t* __restrict out, const std::int32_t* __restrict in, Index rows,
+                                         Index columns) {
+    for (; rows > 0; --rows, in += columns) {
+      Index at = 0;
+      for (; at + block <= columns; at += block) {
+        for (int step = 0; step < block; ++step) out[at + step] = choose(out[at + step], in[at + step]);
+      }
+      for (; at < columns; ++at) out[at] = choose(out[at], in[at]);
+    }
+  }
+
+  /// Short rows are laid side by side in groups.
+  static void add_columns(std::int32_t* out, const std::int32_t* in, Index rows, Index columns) {
+    if (columns >= block || rows < 4 * block) return add_rows(out, in, rows, columns);
+    std::array<std::int32_t, block * block> extremes;
+    std::copy_n(in + (rows - block) * columns, block * columns, extremes.data());
+    add_rows(extremes.data(), in, rows / block, block * columns);
+    add_rows(out, extremes.data(), block, columns);
+  }
+
+  static void reduce(void* to, const void* from, const Runs& runs, bool resumes) {
+    const auto [outer, length, inner] = runs;
+    auto* out = static_cast<std::int32_t*>(to);
+    const auto* in = static_cast<const std::int32_t*>(from);
+    for (Index slab = 0; slab < outer; ++slab, out += inner, in += length * inner) {
+      if (inner > 1 && !resumes) std::copy_n(in, inner, out);
+      inner > 1 ? add_columns(out, in, length, inner) : void(*out = of_run(resumes ? *out : *in, in, length));
+    }
+  }
+};
+
+template <class Arch>
+Index find_integer_loop(const void* from, Index count, const void* element) {
+  using Batch = xsimd::batch<std::int32_t, Arch>;
+  const auto* in = static_cast<const std::int32_t*>(from);
+  const std::int32_t wanted = *static_cast<const std::int32_t*>(element);
+  Index at = 0;
+  while (at + lanes<Batch> <= count && !xsimd::any(Batch::load_unaligned(in + at) == Batch(wanted))) at += lanes<Batch>;
+  while (in[at] != wanted) ++at;
+  return at;
+}
+
 }  // namespace detail
+
+template <>
+template <class Arch>
+constexpr ReduceLoops<std::int32_t> ReduceLoops<std::int32_t>::build() {
+  ReduceLoops loops{};
+  loops.reduce = {nullptr, nullptr, detail::IntegerExtremes<Arch, Reduction::max>::reduce,
+                  detail::IntegerExtremes<Arch, Reduction::min>::reduce};
+  loops.find = detail::find_integer_loop<Arch>;
+  return loops;
+}
 
 template <class T>
 template <class Arch>

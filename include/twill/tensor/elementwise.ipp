@@ -124,6 +124,7 @@ struct Elementwise {
     if (std::ranges::all_of(in, &Tensor::is_number)) {  // The vector loops may round otherwise.
       return row_of(id).on_numbers(in.front().number(), in[in.size() / 2].number(), in.back().number());
     }
+    if (is_integer(dtype) && rounds()) return in[0];
     if (is_simple_power(in)) return simple_power(in[0], in[1].number());
     if (Tensor result = in.size() < 3 && dtype == lane ? compute_alike(in) : Tensor()) return result;
     const ElementwiseRow& row = row_of(id);
@@ -174,6 +175,8 @@ struct Elementwise {
   }
 
  private:
+  bool rounds() const { return id == ops::id<ops::Floor> || id == ops::id<ops::Ceil> || id == ops::id<ops::Round>; }
+
   bool is_power_by_scalar(Inputs in) const {
     return id == ops::id<ops::Power> && in[1].rank() == 0 && in[0].rank() > 0 && in[0].dtype() == lane && dtype == lane;
   }

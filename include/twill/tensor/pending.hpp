@@ -101,26 +101,33 @@ TWILL_DECL Tensor map_operands(const Mapping& mapping, const Shape& shape, Input
 TWILL_DECL Tensor copy_as(const Tensor& operand, const Shape& shape, DType dtype);
 TWILL_DECL Tensor count_up(Index count, DType lane);
 
-/// The operand is `f32` or `f64`, and has elements.
+/// The operand has elements, and a dtype that `reduce_loop` takes.
 TWILL_DECL Tensor reduce_runs(kernels::Reduction reduction, const Tensor& operand, const kernels::Runs& runs,
                               const Shape& shape);
 
 /// Computes a node whose operands are evaluated, without a pass.
 TWILL_DECL void compute_directly(Pending& node);
 
-/// The kernels for `f32` or `f64`.
-inline kernels::ReduceLoop reduce_loop(kernels::Reduction reduction, DType lane) {
-  const auto index = static_cast<std::size_t>(reduction);
-  return with_lane_type(lane, [&]<class T>(T) { return kernels::table<kernels::ReduceLoops<T>>().reduce[index]; });
+/// Gives `member(loops)` of the kernels for `f32` or `f64`, or for `i32`, which has only those for extremes.
+template <class Member>
+auto reduce_kernel(DType dtype, const Member& member) {
+  if (dtype == DType::i32) return member(kernels::table<kernels::ReduceLoops<std::int32_t>>());
+  return with_lane_type(dtype, [&]<class T>(T) { return member(kernels::table<kernels::ReduceLoops<T>>()); });
+}
+
+inline kernels::ReduceLoop reduce_loop(kernels::Reduction reduction, DType dtype) {
+  return reduce_kernel(dtype, [&](const auto& loops) { return loops.reduce[static_cast<std::size_t>(reduction)]; });
 }
 
 inline auto count_loop(DType lane) {
   return with_lane_type(lane, []<class T>(T) { return kernels::table<kernels::ReduceLoops<T>>().count_from; });
 }
 
-/// Conversions go to or from `f32` or `f64`. This is the first dtype on the way from one to another.
+/// Conversions go to or from `f32` or `f64`. This is the first dtype on the way from one to another. An `i32` that
+/// `f32` would round is beyond the range of every narrow dtype but `bf16`.
 constexpr DType conversion_stop(DType from, DType to) {
-  return from >= DType::f32 || to >= DType::f32 ? to : lane_dtype(from);
+  if (from >= DType::f32 || to >= DType::f32) return to;
+  return to == DType::bf16 ? lane_dtype(from) : DType::f32;
 }
 
 inline kernels::ConvertLoop convert_loop(DType from, DType to) {

@@ -48,7 +48,7 @@ inline Tensor product_of_others(const Tensor& tensor, Index axis) {
   return product_before(tensor, axis) * flip(product_before(flip(tensor, axis), axis), axis);
 }
 
-/// Reduces the neighbouring axes from `first` up to `last` of an `f32` or `f64` tensor.
+/// Reduces the neighbouring axes from `first` up to `last` of a tensor whose dtype `reduce_loop` takes.
 struct Reduce {
   Reduction kind;
   Keep keep;
@@ -147,55 +147,77 @@ inline Tensor total_of(Reduction kind, const Tensor& tensor, const Axes& sorted,
   return reduce_axes(kind, tensor.to(accumulator_dtype(tensor.dtype())), sorted, keep).to(total_dtype(tensor.dtype()));
 }
 
+/// The tensor in a dtype whose extremes the kernels find. The rules of transforms are for floats.
+inline Tensor comparable(const Tensor& tensor) {
+  return tensor.dtype() == DType::i32 && !tensor.is_traced() ? tensor : tensor.to(lane_dtype(tensor.dtype()));
+}
+
 inline Tensor extreme_of(std::string_view operation, Reduction kind, const Tensor& tensor, const Axes& axes,
                          Keep keep) {
   const Axes sorted = sorted_axes(operation, tensor, axes);
   check_runs_have_elements(operation, tensor, sorted);
-  return reduce_axes(kind, tensor.to(lane_dtype(tensor.dtype())), sorted, keep).to(tensor.dtype());
+  return reduce_axes(kind, comparable(tensor), sorted, keep).to(tensor.dtype());
 }
 
-/// The position of the extreme of each row of an `f32` or `f64` tensor. It keeps the last axis.
+/// Finds where rows first attain their extremes.
+class ExtremeSearch {
+ public:
+  static constexpr Index block = 4096;
+
+  ExtremeSearch(Reduction kind, DType dtype)
+      : reduce_(reduce_loop(kind, dtype)),
+        find_(reduce_kernel(dtype, [](const auto& loops) { return loops.find; })),
+        width_(static_cast<Index>(width(dtype))) {}
+
+  /// Among `length` elements from `first` on. A long row is searched only in the block that holds its extreme.
+  Index position_in(const void* elements, Index first, Index length) const {
+    const std::byte* row = static_cast<const std::byte*>(elements) + first * width_;
+    if (length <= block) {
+      alignas(double) std::array<std::byte, sizeof(double)> extreme;
+      reduce_(&extreme, row, {1, length, 1}, false);
+      return find_(row, length, &extreme);
+    }
+    const Index blocks = kernels::divide_up(length, block);
+    const kernels::Scratch<std::byte> extremes(blocks * width_);
+    parallel_chunks(length, block, [&](Index begin, Index end) {
+      reduce_(&extremes[begin / block * width_], row + begin * width_, {1, end - begin, 1}, false);
+    });
+    const Index start = block * position_in(extremes.data(), 0, blocks);
+    return start + position_in(row, start, std::min(block, length - start));
+  }
+
+ private:
+  kernels::ReduceLoop reduce_;
+  decltype(kernels::ReduceLoops<double>::find) find_;
+  Index width_;
+};
+
+/// The position of the extreme of each row of a `comparable` tensor. It keeps the last axis.
 struct ExtremePositions {
   Reduction kind;
 
   Tensor compute(Inputs in) const {
-    return find_positions(in[0], in[0].rank() - 1, 1, [&](const auto* from, std::int32_t* to, kernels::Runs runs) {
-      parallel_chunks(runs.outer, 1 + 8 * block / (runs.length + 16), [&](Index begin, Index end) {
-        for (Index row = begin; row < end; ++row) to[row] = position_in(from + row * runs.length, runs.length);
-      });
+    Tensor positions = unfilled_positions(in[0], in[0].rank() - 1, 1);
+    auto* to = positions.mutable_data<std::int32_t>();
+    const void* from = in[0].bytes();
+    const Index length = in[0].shape().back();
+    const ExtremeSearch search(kind, in[0].dtype());
+    parallel_chunks(positions.size(), 1 + 8 * ExtremeSearch::block / (length + 16), [&](Index begin, Index end) {
+      for (Index row = begin; row < end; ++row)
+        to[row] = static_cast<std::int32_t>(search.position_in(from, row * length, length));
     });
+    return positions;
   }
 
   Tensor batch(const Batch& in) const { return apply(*this, in[0]); }
-
- private:
-  static constexpr Index block = 4096;
-
-  /// A long row is searched only in the block that holds its extreme.
-  template <class T>
-  std::int32_t position_in(const T* row, Index length) const {
-    const auto& loops = kernels::table<kernels::ReduceLoops<T>>();
-    const kernels::ReduceLoop reduce = loops.reduce[static_cast<std::size_t>(kind)];
-    if (length <= block) {
-      T extreme = 0;
-      reduce(&extreme, row, {1, length, 1}, false);
-      return static_cast<std::int32_t>(loops.find(row, length, extreme));
-    }
-    const kernels::Scratch<T> extremes(kernels::divide_up(length, block));
-    parallel_chunks(length, block, [&](Index begin, Index end) {
-      reduce(&extremes[begin / block], row + begin, {1, end - begin, 1}, false);
-    });
-    const Index start = block * position_in(extremes.data(), kernels::divide_up(length, block));
-    return static_cast<std::int32_t>(start + position_in(row + start, std::min(block, length - start)));
-  }
 };
 
 inline Tensor position_of_extreme(std::string_view operation, Reduction kind, const Tensor& tensor, Index axis,
                                   Keep keep) {
   axis = check_axis(operation, axis, tensor.shape());
-  const Tensor values = stop_grad(tensor).to(lane_dtype(tensor.dtype()));
-  check_runs_have_elements(operation, values, {axis});
   const bool is_last = axis == tensor.rank() - 1;
+  const Tensor values = is_last ? comparable(stop_grad(tensor)) : stop_grad(tensor).to(lane_dtype(tensor.dtype()));
+  check_runs_have_elements(operation, values, {axis});
   const Tensor positions = is_last
                                ? apply(ExtremePositions{kind}, values)
                                : first_attaining(values, extreme_of(operation, kind, values, {axis}, Keep::yes), axis);

@@ -25,14 +25,19 @@ TWILL_DECL Tensor argtopk(const Tensor& tensor, Index count, Index axis = -1,
 
 namespace detail {
 
-/// The `count` positions in each run that `kernel(elements, positions, runs)` finds.
-template <class Kernel>
-Tensor find_positions(const Tensor& tensor, Index axis, Index count, const Kernel& kernel) {
+/// Room for `count` positions in each run.
+inline Tensor unfilled_positions(const Tensor& tensor, Index axis, Index count) {
   if (tensor.shape()[axis] > limits::positions) {
     fail("axis ", axis, " of shape ", tensor.shape(), " is too long for i32 positions");
   }
+  return Tensor::uninitialized(tensor.shape().with(axis, count), DType::i32);
+}
+
+/// The `count` positions in each run that `kernel(elements, positions, runs)` finds.
+template <class Kernel>
+Tensor find_positions(const Tensor& tensor, Index axis, Index count, const Kernel& kernel) {
   const DType lane = lane_dtype(tensor.dtype());
-  Tensor positions = Tensor::uninitialized(tensor.shape().with(axis, count), DType::i32);
+  Tensor positions = unfilled_positions(tensor, axis, count);
   with_lane_type(lane, [&]<class T>(T) {
     kernel(tensor.to(lane).data<T>(), positions.mutable_data<std::int32_t>(), runs_along(tensor.shape(), axis));
   });

@@ -5,6 +5,7 @@
 
 #include "twill/tensor/gather.hpp"
 #include "twill/tensor/operation.hpp"
+#include "twill/tensor/reduce.hpp"
 #include "twill/tensor/sorting.hpp"
 
 namespace twill {
@@ -34,12 +35,20 @@ inline Tensor leading_positions(std::string_view operation, const Tensor& tensor
   return apply(SortedPositions{axis, count, direction}, tensor);
 }
 
+/// The narrowest float that holds every element. Sorting takes long enough to be worth a look at them.
+inline DType sorting_lane(const Tensor& tensor) {
+  constexpr Index least_examined = 1024;
+  const bool fits = tensor.dtype() == DType::i32 && tensor.size() >= least_examined && max(tensor).item() <= 0x1p24 &&
+                    min(tensor).item() >= -0x1p24;
+  return fits ? DType::f32 : lane_dtype(tensor.dtype());
+}
+
 }  // namespace detail
 
 TWILL_DECL Tensor sort(const Tensor& tensor, Index axis, Direction direction) {
   axis = check_axis("sort", axis, tensor.shape());
   if (tensor.is_traced()) return take_along(tensor, argsort(tensor, axis, direction), axis);
-  const DType lane = lane_dtype(tensor.dtype());
+  const DType lane = detail::sorting_lane(tensor);
   Tensor sorted = Tensor::uninitialized(tensor.shape(), lane);
   with_lane_type(lane, [&]<class T>(T) {
     kernels::sort(tensor.to(lane).data<T>(), sorted.mutable_data<T>(), runs_along(tensor.shape(), axis), direction);
