@@ -58,17 +58,31 @@ inline Tensor padded(const Tensor& t, const Tensor& widths, std::optional<Tensor
 
 // The compiler writes `a:b:c` and `...` in a subscript as enum values with names that no program can use.
 
-inline Value span(Args bounds) { return make_case(case_named("a slice"), Arr::from(bounds)); }
-inline Value ellipsis() { return Value::bare_case(case_named("...")); }
+struct SubscriptCases {
+  CaseId slice = case_named("a slice");
+  CaseId ellipsis = case_named("...");
+};
 
-inline Subscript subscript_part(const Value& part) {
+/// Looked up once, since that takes a lock which all threads share.
+inline SubscriptCases subscript_cases() {
+  static const SubscriptCases cases;
+  return cases;
+}
+
+inline Value span(Args bounds) { return make_case(subscript_cases().slice, Arr::from(bounds)); }
+inline Value ellipsis() { return Value::bare_case(subscript_cases().ellipsis); }
+
+inline void read_slice(const Arr& bounds, Slice& slice) {
+  const auto is_given = [&](std::size_t at) { return at < bounds.size && !bounds.get(at).is_unit(); };
+  if (is_given(0)) slice.begin = integer_of(bounds.get(0));
+  if (is_given(1)) slice.end = integer_of(bounds.get(1));
+  if (is_given(2)) slice.step = integer_of(bounds.get(2));
+}
+
+inline void read_part(const Value& part, Subscript& subscript) {
   const std::optional<CaseId> id = case_of(part);
-  if (id && case_name(*id) == "...") return Ellipsis{};
-  if (!id || case_name(*id) != "a slice") return subscript_of(part);
-  const auto bound = [&bounds = part.as<Case>().payload.as<Arr>()](std::size_t at) {
-    return at >= bounds.size || bounds.get(at).is_unit() ? std::nullopt : std::optional(integer_of(bounds.get(at)));
-  };
-  return Slice{bound(0), bound(1), bound(2).value_or(1)};
+  if (id == subscript_cases().slice) return read_slice(part.as<Case>().payload.as<Arr>(), subscript.emplace<Slice>());
+  subscript = id == subscript_cases().ellipsis ? Ellipsis{} : subscript_of(part);
 }
 
 inline PoolVector<Subscript> subscripts_of(const Value& target, Args parts) {
@@ -76,8 +90,8 @@ inline PoolVector<Subscript> subscripts_of(const Value& target, Args parts) {
   if (const Tensor& tensor = target.as<TensorCell>().tensor; tensor.rank() == 0 && tensor.dtype() == DType::f64) {
     fail("only a tensor with an axis takes this subscript, not a number");
   }
-  PoolVector<Subscript> subscripts;
-  for (const Value& part : parts) subscripts.push_back(subscript_part(part));
+  PoolVector<Subscript> subscripts(parts.size());
+  for (std::size_t at = 0; at < parts.size(); ++at) read_part(parts[at], subscripts[at]);
   return subscripts;
 }
 
