@@ -289,7 +289,7 @@ TWILL_DECL void verify_module(Words module) {
 
 TWILL_DECL Module read_module(std::string_view bytes, Module::Origin origin) {
   std::vector<Word> words((bytes.size() + sizeof(Word) - 1) / sizeof(Word));
-  std::ranges::copy(bytes, reinterpret_cast<char*>(words.data()));
+  bytes.copy(reinterpret_cast<char*>(words.data()), bytes.size());
   verify_module(words);
   if (bytes.size() % sizeof(Word) != 0) fail("the module is damaged: it is cut short");
   return {std::move(words), origin};

@@ -10,6 +10,7 @@
 #include "twill/tensor/level.hpp"
 #include "twill/tensor/pending.hpp"
 #include "twill/tensor/product.hpp"
+#include "twill/tensor/reader.hpp"
 #include "twill/tensor/rearrange.hpp"
 #include "twill/tensor/window.hpp"
 #include "twill/value/convert.hpp"
@@ -259,13 +260,26 @@ TWILL_DECL bool tensor_equals(const Value& tensor, const Value& other) {
 TWILL_DECL void tensor_print(const Value& tensor, std::string& text) { text += to_string(detail::tensor_in(tensor)); }
 
 TWILL_DECL Ref<Arr> tensor_elements(const Value& tensor) {
-  const Tensor wide = detail::evaluated_value(detail::tensor_in(tensor)).to(DType::f64);
-  const std::span elements(wide.data<double>(), static_cast<std::size_t>(wide.size()));
+  const Tensor converted = detail::evaluated_value(detail::tensor_in(tensor)).to(DType::f64);
+  const Tensor& wide = detail::evaluated_value(converted);
   Ref<Arr> list = Arr::make();
   list->detail = static_cast<std::uint16_t>(Elements::Float);
-  list->reserve(elements.size());
-  std::ranges::transform(elements, list->floats(), [](double element) { return Value::number(element).as_number(); });
-  list->size = elements.size();
+  if (wide.size() == 0) return list;
+  list->reserve(wide.size());
+  list->size = wide.size();
+  if (detail::is_repeated(wide)) {
+    detail::repeat_elements(list->data, detail::first_element(wide), sizeof(double), 1, wide.size());
+  } else {
+    detail::copy_elements(sizeof(double), wide.shape(), detail::first_element(wide), detail::strides_of(wide),
+                          static_cast<std::byte*>(list->data), row_major_strides(wide.shape()));
+  }
+
+  // A NaN's payload could pass for another kind of value. Summing is the fastest way to learn that there is none.
+  double total = 0;
+  detail::reduce_loop(kernels::Reduction::sum, DType::f64)(&total, list->data, {1, wide.size(), 1}, false);
+  if (std::isnan(total)) {
+    for (double& element : std::span(list->floats(), list->size)) element = Value::number(element).as_number();
+  }
   return list;
 }
 

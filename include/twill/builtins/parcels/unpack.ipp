@@ -99,7 +99,7 @@ class Unpacker {
     const Shape shape = read_shape();
     if (shape.empty() && dtype == DType::f64) return Value::number(StreamReader(elements).take<double>());
     Tensor tensor = Tensor::uninitialized(shape, dtype);
-    std::ranges::copy(elements, static_cast<char*>(tensor.mutable_bytes()));
+    elements.copy(static_cast<char*>(tensor.mutable_bytes()), elements.size());
     return value_of(std::move(tensor));
   }
 
@@ -119,7 +119,7 @@ class Unpacker {
   Value read_raw_list() {
     const auto elements = shells_.take<Elements>();
     const Ref<Arr> list = unfilled_list(elements, shells_.take());
-    std::ranges::copy(shells_.text(), static_cast<char*>(list->data));
+    shells_.text().copy(static_cast<char*>(list->data), std::string_view::npos);
     return list;
   }
 
