@@ -21,6 +21,9 @@ namespace detail::random {
 struct OpenStreams {
   std::unordered_map<std::int64_t, RandomStream> by_handle;
   std::int64_t last_handle = 0;
+
+  /// The last one drawn from, which is nearly always the next.
+  std::pair<const std::int64_t, RandomStream>* recent = nullptr;
 };
 
 inline void seed(Machine& machine, double value) { machine.state<RandomStream>() = RandomStream(value); }
@@ -90,13 +93,20 @@ inline Whole open(Machine& machine, double seed) {
   return {streams.last_handle};
 }
 
-inline void close(Machine& machine, std::int64_t handle) { machine.state<OpenStreams>().by_handle.erase(handle); }
+inline void close(Machine& machine, std::int64_t handle) {
+  auto& streams = machine.state<OpenStreams>();
+  streams.recent = nullptr;
+  streams.by_handle.erase(handle);
+}
 
 inline RandomStream& opened(Machine& machine, std::string_view operation, std::int64_t handle) {
-  auto& streams = machine.state<OpenStreams>().by_handle;
-  const auto found = streams.find(handle);
-  if (found == streams.end()) fail(operation, ": no stream is open under the handle ", handle);
-  return found->second;
+  auto& streams = machine.state<OpenStreams>();
+  if (streams.recent == nullptr || streams.recent->first != handle) {
+    const auto found = streams.by_handle.find(handle);
+    if (found == streams.by_handle.end()) fail(operation, ": no stream is open under the handle ", handle);
+    streams.recent = &*found;
+  }
+  return streams.recent->second;
 }
 
 /// Draws just enough bits, until they make a number under the limit, which is positive.
@@ -113,13 +123,15 @@ inline Whole rng_below(Machine& machine, std::int64_t handle, std::int64_t limit
   return {draw_below(opened(machine, "below", handle), limit)};
 }
 
+/// Draws as `draw_below` does. A draw that is too high exchanges an item with itself, for a branch would be
+/// mispredicted.
 inline void rng_shuffle(Machine& machine, std::int64_t handle, Arr& items) {
   RandomStream& stream = opened(machine, "shuffle", handle);
-  for (auto count = static_cast<std::int64_t>(items.size); count > 1; --count) {
-    const std::int64_t chosen = draw_below(stream, count);
-    Value moved = items.get(chosen);
-    items.set(chosen, items.get(count - 1));
-    items.set(count - 1, std::move(moved));
+  for (std::size_t last = std::max<std::size_t>(items.size, 1) - 1; last > 0;) {
+    const std::size_t draw = stream.next() >> 10 & SIZE_MAX >> std::countl_zero(last), chosen = std::min(draw, last);
+    items.elements() == Elements::Bool ? std::swap(items.bools()[chosen], items.bools()[last])
+                                       : std::swap(items.ints()[chosen], items.ints()[last]);
+    last -= draw <= last;
   }
 }
 
@@ -127,6 +139,11 @@ inline double rng_f64(Machine& machine, std::int64_t handle) { return opened(mac
 inline double rng_norm(Machine& machine, std::int64_t handle) { return opened(machine, "rng_norm", handle).normal(); }
 inline Whole rng_u53(Machine& machine, std::int64_t handle) {
   return {opened(machine, "rng_u53", handle).next() >> 10};
+}
+
+/// `rng_u53` over 2^53. An integer of that size would be allocated.
+inline double rng_fraction(Machine& machine, std::int64_t handle) {
+  return static_cast<double>(rng_u53(machine, handle).value) * 0x1p-53;
 }
 
 }  // namespace detail::random
@@ -154,6 +171,7 @@ TWILL_DECL Family random_builtins() {
       builtin<random::rng_f64>("fn rng_f64(handle: I64) -> F64"),
       builtin<random::rng_norm>("fn rng_norm(handle: I64) -> F64"),
       builtin<random::rng_u53>("fn rng_u53(handle: I64) -> I64"),
+      builtin<random::rng_fraction>("fn __rng_fraction(handle: I64) -> F64"),
       builtin<random::rng_below>("fn __rng_below(handle: I64, limit: I64) -> I64"),
       builtin<random::rng_shuffle>("fn __rng_shuffle[T](handle: I64, items: Arr[T]) -> Unit"),
   };
