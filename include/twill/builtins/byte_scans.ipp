@@ -3,7 +3,6 @@
 
 #include <locale.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include <algorithm>
 #include <array>
@@ -16,6 +15,8 @@
 #include <utility>
 
 #include "twill/builtins/bind.hpp"
+#include "twill/builtins/byte_search.hpp"
+#include "twill/builtins/lists.hpp"
 #include "twill/formats/utf8.hpp"
 #include "twill/support/sha256.hpp"
 
@@ -31,9 +32,7 @@ inline std::int64_t find_last(std::string_view text, std::string_view part) {
   for (std::size_t end = text.size() - part.size() + 1; end > 0; end -= std::min(end, block)) {
     const std::size_t start = end - std::min(end, block);
     const std::string_view window = text.substr(start, end - start + part.size() - 1);
-    if (::memmem(window.data(), window.size(), part.data(), part.size()) != nullptr) {
-      return static_cast<std::int64_t>(start + window.rfind(part));
-    }
+    if (find_bytes(window, part) != window.npos) return static_cast<std::int64_t>(start + window.rfind(part));
   }
   return -1;
 }
@@ -45,12 +44,9 @@ inline bool holds_at(std::string_view text, std::int64_t at, std::string_view pa
 /// `separator` is not empty.
 template <class Visit>
 void for_each_piece(std::string_view text, std::string_view separator, const Visit& visit) {
-  while (text.size() >= separator.size()) {
-    const void* found = ::memmem(text.data(), text.size(), separator.data(), separator.size());
-    if (found == nullptr) break;
-    const std::string_view piece(text.data(), static_cast<const char*>(found));
-    visit(piece);
-    text.remove_prefix(piece.size() + separator.size());
+  for (std::size_t end = 0; (end = find_bytes(text, separator)) != text.npos;) {
+    visit(text.substr(0, end));
+    text.remove_prefix(end + separator.size());
   }
   visit(text);
 }
@@ -72,6 +68,22 @@ inline Ref<Arr> runs(std::string_view text, std::string_view set, bool inside) {
     const auto end = std::find_if_not(start, text.end(), belongs);
     found->push(make_str({start, end}));
     start = std::find_if(end, text.end(), belongs);
+  }
+  return found;
+}
+
+/// Characters are cut by their first byte alone. Those of one byte share their strings.
+inline Ref<Arr> characters(std::string_view text) {
+  std::array<Value, 128> ascii;
+  Ref<Arr> found = unfilled_list(Elements::Boxed, 0);
+  found->reserve(text.size());
+  while (!text.empty()) {
+    const auto byte = static_cast<unsigned char>(text.front());
+    const std::string_view character = text.substr(0, byte < 0xc0 || byte > 0xf7 ? 1 : std::countl_one(byte));
+    if (byte < 128 && ascii[byte].is_unit()) ascii[byte] = make_str(character);
+    new (found->values() + found->size) Value(byte < 128 ? ascii[byte] : make_str(character));
+    found->size += 1;
+    text.remove_prefix(character.size());
   }
   return found;
 }
@@ -105,6 +117,7 @@ inline Ref<Str> repeat(std::string_view text, std::int64_t count) {
   Ref<Bytes> copies = Bytes::make();
   copies->reserve(size);
   copies->append(text);
+  if (text.size() == 1) std::fill_n(copies->data, copies->size = size, text.front());
   while (std::cmp_less(copies->size, size)) copies->append(copies->view().substr(0, size - copies->size));
   return Str::from_buffer(std::move(copies));
 }
@@ -156,6 +169,7 @@ TWILL_DECL Family byte_scans_builtins() {
       builtin<byte_scans::holds_at>("fn __holds_at(text: Str, at: I64, part: Str) -> Bool"),
       builtin<byte_scans::split>("fn __split(text: Str, separator: Str) -> Arr[Str]"),
       builtin<byte_scans::runs>("fn __runs(text: Str, set: Str, inside: Bool) -> Arr[Str]"),
+      builtin<byte_scans::characters>("fn __characters(text: Str) -> Arr[Str]"),
       builtin<byte_scans::join>("fn __join(parts: Arr[Str], separator: Str) -> Str"),
       builtin<byte_scans::replace>("fn __replace(text: Str, old: Str, new: Str) -> Str"),
       builtin<byte_scans::is_utf8>("fn __is_utf8(text: Str) -> Bool"),

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "twill/builtins/bind.hpp"
+#include "twill/builtins/byte_search.hpp"
 #include "twill/formats/utf8.hpp"
 
 namespace twill {
@@ -109,13 +110,7 @@ inline void buf_set8(Bytes& bytes, std::int64_t index, std::int64_t byte) {
 inline void append_bytes(Bytes& bytes, std::string_view text) { bytes.append(text); }
 
 inline std::int64_t find(std::string_view text, std::string_view part, std::int64_t from) {
-  const auto start = static_cast<std::size_t>(std::max<std::int64_t>(from, 0));
-  if (start > text.size() || part.size() > text.size() - start) return -1;
-  if (part.empty()) return static_cast<std::int64_t>(start);
-
-  // Unlike string_view::find, memmem takes linear time on any input.
-  const void* found = memmem(text.data() + start, text.size() - start, part.data(), part.size());
-  return found == nullptr ? -1 : static_cast<const char*>(found) - text.data();
+  return static_cast<std::int64_t>(find_bytes(text, part, std::max<std::int64_t>(from, 0)));
 }
 
 }  // namespace detail::strings
