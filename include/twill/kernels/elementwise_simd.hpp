@@ -52,37 +52,52 @@ struct EitherWay {
   }
 };
 
+template <class Op, class... Lanes>
+[[gnu::noinline]] auto called_value(Lanes... operands) {
+  return Op::value(operands...);
+}
+
+/// An operation on the odd batches at the end of a loop. A long one is called, so that it is compiled once for them.
+template <class Op, class... Lanes>
+TWILL_INLINE auto odd_value(Lanes... operands) {
+  if constexpr (is_cheap(Op::cost)) {
+    return Op::value(operands...);
+  } else {
+    return called_value<Op>(operands...);
+  }
+}
+
 /// The last batch overlaps the one before it, so there is no scalar tail. Where `out` may be an operand, that batch is
 /// computed before anything is overwritten.
 template <class Op, class Batch, class T, class... Reader>
 TWILL_INLINE void map_batches(T* out, Index count, Reader... from) {
-  using Many = Interleaved<Batch, batches_at_once<Op>>;
-  using One = Interleaved<Batch, 1>;
-  const auto one = [&](Index at) TWILL_UNROLLED { return Op::value(from.template load<One>(at)...); };
+  using Many = Several<batches_at_once<Op>, Batch>;
+  using One = Several<1, Batch>;
   const Index last = count - lanes<One>;
-  const One ending = is_cheap(Op::cost) ? one(last) : One(0);
+  [[maybe_unused]] One ending;
+  if constexpr (is_cheap(Op::cost)) ending = odd_value<Op>(from.template load<One>(last)...);
   Index at = 0;
-  for (; batches_at_once<Op> != 1 && at + lanes<Many> <= count; at += lanes<Many>) {
+  for (; at + lanes<Many> <= count; at += lanes<Many>) {
     Op::value(from.template load<Many>(at)...).store_unaligned(out + at);
   }
   for (; at < (is_cheap(Op::cost) ? last : count); at += lanes<One>) {
     at = std::min(at, last);
-    one(at).store_unaligned(out + at);
+    odd_value<Op>(from.template load<One>(at)...).store_unaligned(out + at);
   }
-  if (is_cheap(Op::cost)) ending.store_unaligned(out + last);
+  if constexpr (is_cheap(Op::cost)) ending.store_unaligned(out + last);
 }
 
 template <class Op, class Batch, class T, std::size_t... operand>
 TWILL_INLINE void map_operands(T* out, Index count, std::array<const T*, 3> in, unsigned repeated,
                                std::index_sequence<operand...>) {
-  using One = Interleaved<Batch, 1>;
+  using One = Several<1, Batch>;
   const auto element = [&](std::size_t which, Index at) { return in[which][repeated >> which & 1 ? 0 : at]; };
   if constexpr (!requires(One x) { Op::value((void(operand), x)...); }) {
     for (Index at = 0; at < count; ++at) out[at] = ops::of<Op>(element(operand, at)...);
   } else if (count < lanes<Batch>) {
     // As batches even so, since the scalar form of an elementary function may round otherwise.
     // Backward, since `out[0]` may be a repeated operand.
-    for (Index at = count; at-- > 0;) out[at] = Op::value(One(element(operand, at))...).parts[0].data[0];
+    for (Index at = count; at-- > 0;) out[at] = odd_value<Op>(One(element(operand, at))...).parts[0].data[0];
   } else if constexpr (Op::arity == 1) {
     map_batches<Op, Batch>(out, count, InOrder<T>{in[0]});
   } else if constexpr (Op::arity == 2 && Op::cost == 1) {

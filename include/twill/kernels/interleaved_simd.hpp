@@ -2,103 +2,96 @@
 //
 // A polynomial is a chain of steps that each wait for the last. The processor does not look far enough ahead to start
 // the next batch meanwhile, so one batch at a time leaves half its arithmetic idle.
+//
+// Each operation expands a pack of positions and calls no helper. The elementary functions inline thousands of these,
+// and every further layer of calls in them costs the compiler seconds.
 #pragma once
 
-#include <array>
-#include <type_traits>
+#include <bit>
+#include <utility>
 
 #include "twill/kernels/lanes.hpp"
 
 namespace twill::kernels::detail {
 
-/// `Part` is a batch or a mask.
-template <class Part, std::size_t count>
+/// `Part` is a batch or a mask, and `at` counts from 0.
+template <class Part, std::size_t... at>
 struct Interleaved {
   using value_type = typename Part::value_type;
-  static constexpr std::size_t size = count * Part::size;
+  static constexpr std::size_t size = sizeof...(at) * Part::size;
+
+  template <std::size_t>
+  using PartAt = Part;
 
   Interleaved() = default;
-  TWILL_INLINE Interleaved(value_type element) {
-    unroll<count>([&](Index at) TWILL_UNROLLED { parts[at] = Part(element); });
-  }
+  TWILL_INLINE Interleaved(value_type element) : parts{PartAt<at>(element)...} {}
+  TWILL_INLINE Interleaved(PartAt<at>... each) : parts{each...} {}
 
   TWILL_INLINE static Interleaved load_unaligned(const value_type* from) {
-    Interleaved loaded;
-    unroll<count>([&](Index at) TWILL_UNROLLED { loaded.parts[at] = Part::load_unaligned(from + at * lanes<Part>); });
-    return loaded;
+    return {Part::load_unaligned(from + at * Part::size)...};
   }
 
-  TWILL_INLINE void store_unaligned(value_type* to) const {
-    unroll<count>([&](Index at) TWILL_UNROLLED { parts[at].store_unaligned(to + at * lanes<Part>); });
-  }
+  TWILL_INLINE void store_unaligned(value_type* to) const { (parts[at].store_unaligned(to + at * Part::size), ...); }
 
-  std::array<Part, count> parts;
+  Part parts[sizeof...(at)];  // NOLINT(modernize-avoid-c-arrays)
 };
 
-/// Applies a function to the corresponding parts of its operands.
-template <class Function, std::size_t count, class... Part>
-TWILL_INLINE auto partwise(const Function& function, const Interleaved<Part, count>&... operands) {
-  Interleaved<decltype(function(operands.parts[0]...)), count> result;
-  unroll<count>([&](Index at) TWILL_UNROLLED { result.parts[at] = function(operands.parts[at]...); });
-  return result;
-}
+template <class Part, std::size_t... at>
+Interleaved<Part, at...> interleaved_at(std::index_sequence<at...>);
+
+template <std::size_t count, class Part>
+using Several = decltype(interleaved_at<Part>(std::make_index_sequence<count>()));
 
 // clang-format off
-#define TWILL_PARTWISE(name, expression) \
-  template <std::size_t count, class... Part> \
-  TWILL_INLINE auto name(const Interleaved<Part, count>&... operands) { \
-    return partwise([](const auto&... x) TWILL_UNROLLED { return expression; }, operands...); \
-  }
-#define TWILL_PARTWISE_OPERATOR(op) \
-  template <class Part, std::size_t count> \
-  TWILL_INLINE auto operator op(const Interleaved<Part, count>& a, const Interleaved<Part, count>& b) { \
-    return partwise([](const Part& x, const Part& y) TWILL_UNROLLED { return x op y; }, a, b); \
-  }
 
-TWILL_PARTWISE_OPERATOR(+)  TWILL_PARTWISE_OPERATOR(-)  TWILL_PARTWISE_OPERATOR(*)  TWILL_PARTWISE_OPERATOR(/)
-TWILL_PARTWISE_OPERATOR(&)  TWILL_PARTWISE_OPERATOR(|)  TWILL_PARTWISE_OPERATOR(^)  TWILL_PARTWISE_OPERATOR(==)
-TWILL_PARTWISE_OPERATOR(<)  TWILL_PARTWISE_OPERATOR(<=) TWILL_PARTWISE_OPERATOR(>)  TWILL_PARTWISE_OPERATOR(>=)
-TWILL_PARTWISE_OPERATOR(&&) TWILL_PARTWISE_OPERATOR(||)
+/// Defines a function of operands `x`, `y` and `z` by its value for the parts at one position.
+#define TWILL_PARTWISE(name, operands, part) \
+  template <class Part, std::size_t... at> \
+  TWILL_INLINE auto name operands { return Interleaved<std::common_type_t<decltype(part)...>, at...>(part...); }
+#define TWILL_PARTS Interleaved<Part, at...>
+#define TWILL_UNARY(name, function) TWILL_PARTWISE(name, (TWILL_PARTS x), function(x.parts[at]))
+#define TWILL_BINARY(op) TWILL_PARTWISE(operator op, (TWILL_PARTS x, TWILL_PARTS y), (x.parts[at] op y.parts[at]))
 
-TWILL_PARTWISE(fused, batch_fma(x...))
-TWILL_PARTWISE(chosen, xsimd::select(x...))
-TWILL_PARTWISE(unordered, xsimd::isnan(x...))
-TWILL_PARTWISE(magnitude, xsimd::abs(x...))
-TWILL_PARTWISE(root, xsimd::sqrt(x...))
-TWILL_PARTWISE(rounded_down, xsimd::floor(x...))
-TWILL_PARTWISE(rounded_up, xsimd::ceil(x...))
-TWILL_PARTWISE(rounded_inward, xsimd::trunc(x...))
+TWILL_BINARY(+) TWILL_BINARY(-)  TWILL_BINARY(*) TWILL_BINARY(/)  TWILL_BINARY(&)  TWILL_BINARY(|)  TWILL_BINARY(^)
+TWILL_BINARY(<) TWILL_BINARY(<=) TWILL_BINARY(>) TWILL_BINARY(>=) TWILL_BINARY(==) TWILL_BINARY(&&) TWILL_BINARY(||)
 
+TWILL_UNARY(operator-, -)
+TWILL_UNARY(unordered, xsimd::isnan)
+TWILL_UNARY(magnitude, xsimd::abs)
+TWILL_UNARY(root, xsimd::sqrt)
+TWILL_UNARY(rounded_down, xsimd::floor)
+TWILL_UNARY(rounded_up, xsimd::ceil)
+TWILL_UNARY(rounded_inward, xsimd::trunc)
+TWILL_UNARY(arc_sine, xsimd::asin)
+TWILL_UNARY(arc_cosine, xsimd::acos)
+TWILL_UNARY(arc_tangent, xsimd::atan)
+
+TWILL_PARTWISE(operator<<, (TWILL_PARTS x, int bits), (x.parts[at] << bits))
+TWILL_PARTWISE(operator>>, (TWILL_PARTS x, int bits), (x.parts[at] >> bits))
+TWILL_PARTWISE(fused, (TWILL_PARTS x, TWILL_PARTS y, TWILL_PARTS z), batch_fma(x.parts[at], y.parts[at], z.parts[at]))
+
+#undef TWILL_BINARY
+#undef TWILL_UNARY
+#undef TWILL_PARTS
 #undef TWILL_PARTWISE
-#undef TWILL_PARTWISE_OPERATOR
-    // clang-format on
 
-    template <class Part, std::size_t count>
-    TWILL_INLINE auto operator-(const Interleaved<Part, count>& a) {
-  return partwise([](const Part& x) TWILL_UNROLLED { return -x; }, a);
+template <class Mask, class Part, std::size_t... at>
+TWILL_INLINE Interleaved<Part, at...> chosen(Interleaved<Mask, at...> mask, Interleaved<Part, at...> yes,
+                                             Interleaved<Part, at...> no) {
+  return {xsimd::select(mask.parts[at], yes.parts[at], no.parts[at])...};
 }
 
-template <class Part, std::size_t count>
-TWILL_INLINE auto operator<<(const Interleaved<Part, count>& a, int bits) {
-  return partwise([bits](const Part& x) TWILL_UNROLLED { return x << bits; }, a);
-}
-
-template <class Part, std::size_t count>
-TWILL_INLINE auto operator>>(const Interleaved<Part, count>& a, int bits) {
-  return partwise([bits](const Part& x) TWILL_UNROLLED { return x >> bits; }, a);
-}
+// clang-format on
 
 /// The same bits as parts of another type.
-template <class To, class Part, std::size_t count>
-TWILL_INLINE auto reinterpreted(const Interleaved<Part, count>& a) {
-  return partwise([](const Part& x) TWILL_UNROLLED { return std::bit_cast<To>(x); }, a);
+template <class To, class Part, std::size_t... at>
+TWILL_INLINE Interleaved<To, at...> reinterpreted(Interleaved<Part, at...> x) {
+  return {std::bit_cast<To>(x.parts[at])...};
 }
 
-template <class Part, std::size_t count>
-TWILL_INLINE bool any_lane(const Interleaved<Part, count>& mask) {
-  Part either = mask.parts[0];
-  unroll<count>([&](Index at) TWILL_UNROLLED { either = either || mask.parts[at]; });
-  return xsimd::any(either);
+template <class Part, std::size_t... at>
+TWILL_INLINE bool any_lane(Interleaved<Part, at...> mask) {
+  return xsimd::any((mask.parts[at] || ...));
 }
 
 }  // namespace twill::kernels::detail

@@ -108,8 +108,11 @@ TWILL_INLINE Batch horner(Batch x, const std::array<T, size>& coefficients) {
 /// A long one has its even and odd terms apart, which halves the chain of dependent steps.
 template <class Batch, class T, std::size_t size>
 TWILL_INLINE Batch polynomial(Batch x, Batch square, const std::array<T, size>& coefficients) {
-  if (size <= 6) return horner<0, 1>(x, coefficients);
-  return fused(horner<1, 2>(square, coefficients), x, horner<0, 2>(square, coefficients));
+  if constexpr (size <= 6) {
+    return horner<0, 1>(x, coefficients);
+  } else {
+    return fused(horner<1, 2>(square, coefficients), x, horner<0, 2>(square, coefficients));
+  }
 }
 
 /// A function of single numbers on each lane.
@@ -126,10 +129,10 @@ Batch each_lane(const Function& function, Batch first, Rest... rest) {
 
 }  // namespace detail
 
-template <class T, class Arch, std::size_t count>
-struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
-  using Batch = detail::Interleaved<xsimd::batch<T, Arch>, count>;
-  using Mask = detail::Interleaved<xsimd::batch_bool<T, Arch>, count>;
+template <class T, class Arch, std::size_t... at>
+struct Math<detail::Interleaved<xsimd::batch<T, Arch>, at...>> {
+  using Batch = detail::Interleaved<xsimd::batch<T, Arch>, at...>;
+  using Mask = detail::Interleaved<xsimd::batch_bool<T, Arch>, at...>;
 
   TWILL_INLINE static Batch select(Mask condition, Batch yes, Batch no) { return chosen(condition, yes, no); }
   TWILL_INLINE static Mask is_nan(Batch x) { return unordered(x); }
@@ -225,15 +228,9 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
     return mended(turned, is_nan(slope - slope), Math<double>::atan2, a, b);
   }
 
-  TWILL_INLINE static Batch atan(Batch x) {
-    return partwise([](auto part) { return xsimd::atan(part); }, x);
-  }
-  TWILL_INLINE static Batch asin(Batch x) {
-    return partwise([](auto part) { return xsimd::asin(part); }, x);
-  }
-  TWILL_INLINE static Batch acos(Batch x) {
-    return partwise([](auto part) { return xsimd::acos(part); }, x);
-  }
+  TWILL_INLINE static Batch atan(Batch x) { return arc_tangent(x); }
+  TWILL_INLINE static Batch asin(Batch x) { return arc_sine(x); }
+  TWILL_INLINE static Batch acos(Batch x) { return arc_cosine(x); }
 
   TWILL_INLINE static Batch erf(Batch x) {
     const Batch size = select(abs(x) > Batch(Fits::erf_is_one), Batch(Fits::erf_is_one), abs(x)), square = size * size;
@@ -267,7 +264,7 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
   using Limits = std::numeric_limits<T>;
   using Fits = detail::Fits<T>;
   using Word = typename Fits::Bits;
-  using Words = detail::Interleaved<xsimd::batch<Word, Arch>, count>;
+  using Words = detail::Interleaved<xsimd::batch<Word, Arch>, at...>;
 
   static constexpr int fraction_bits = Limits::digits - 1;
   static constexpr int bias = Limits::max_exponent - 1;
@@ -284,10 +281,13 @@ struct Math<detail::Interleaved<xsimd::batch<T, Arch>, count>> {
   TWILL_INLINE static Words words(Batch x) { return detail::reinterpreted<xsimd::batch<Word, Arch>>(x); }
   TWILL_INLINE static Batch floats(Words x) { return detail::reinterpreted<xsimd::batch<T, Arch>>(x); }
 
-  template <std::size_t size>
+  template <std::size_t first = 0, std::size_t size>
   TWILL_INLINE static Batch subtract_multiple(Batch x, Batch multiple, const std::array<T, size>& terms) {
-    detail::unroll<size>([&](Index term) TWILL_UNROLLED { x = fused(multiple, Batch(-terms[term]), x); });
-    return x;
+    if constexpr (first == size) {
+      return x;
+    } else {
+      return subtract_multiple<first + 1>(fused(multiple, Batch(-terms[first]), x), multiple, terms);
+    }
   }
 
   /// `exp(x) = (1 + growth) * scale * 2^held_back`, where `scale` is a power of two.

@@ -18,7 +18,7 @@ TWILL_INLINE auto combine_lanes(Batch total) {
     return total.parts[0].data[0];
   } else {
     static constexpr auto partner = [](Index lane) { return lane ^ step; };
-    const Batch swapped = partwise([](auto part) { return shuffle<partner>(part, part); }, total);
+    const Batch swapped = shuffle<partner>(total.parts[0], total.parts[0]);
     return combine_lanes<Op, 2 * step>(Op::value(total, swapped));
   }
 }
@@ -294,13 +294,13 @@ constexpr ReduceLoops<std::int32_t> ReduceLoops<std::int32_t>::build() {
 template <class T>
 template <class Arch>
 constexpr ReduceLoops<T> ReduceLoops<T>::build() {
-  using Batch = detail::Interleaved<xsimd::batch<T, Arch>, 1>;
+  using Batch = detail::Several<1, xsimd::batch<T, Arch>>;
   return {
       .reduce = {detail::reduce_loop<ops::Add, Batch>, detail::reduce_loop<ops::Multiply, Batch>,
                  detail::reduce_loop<ops::Maximum, Batch>, detail::reduce_loop<ops::Minimum, Batch>},
       .load = tabulate_elements([]<class From>(From) -> ConvertLoop { return detail::convert_loop<Arch, T, From>; }),
       .store = tabulate_elements([]<class To>(To) { return detail::store_loop<Arch, To, T>(); }),
-      .find = detail::find_loop<detail::Interleaved<xsimd::batch<T, Arch>, 2>>,
+      .find = detail::find_loop<detail::Several<2, xsimd::batch<T, Arch>>>,
       .count_from = detail::count_loop<Arch, T>};
 }
 
