@@ -11,18 +11,12 @@
 //   any other T        as Converter<T> has it
 #pragma once
 
-#include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/count_if.hpp>
-#include <boost/hana/equal.hpp>
-#include <boost/hana/range.hpp>
-#include <boost/hana/type.hpp>
-#include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
-#include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include "twill/builtins/converter.hpp"
 #include "twill/value/callable.hpp"
@@ -36,8 +30,6 @@ using Family = std::span<const Builtin>;
 
 namespace detail {
 
-namespace hana = boost::hana;
-
 template <class T>
 inline constexpr bool is_optional = false;
 template <class T>
@@ -50,6 +42,21 @@ inline constexpr bool is_optional<std::optional<T>> = true;
   fail(row.name, ": argument '", names[index], "': ", cause.what());
 }
 
+template <class T>
+TWILL_INLINE decltype(auto) convert_argument(const Builtin& row, Args arguments, std::size_t index) {
+  try {
+    return Converter<T>::from(arguments[index]);
+  } catch (const Error& cause) {
+    fail_argument(row, index, cause);
+  }
+}
+
+/// One copy serves all the builtins that take a T, where making it costs more than a call.
+template <class T>
+[[gnu::noinline]] decltype(auto) build_argument(const Builtin& row, Args arguments, std::size_t index) {
+  return convert_argument<T>(row, arguments, index);
+}
+
 /// The value for a parameter of type T, which takes the argument at `index`.
 template <class T>
 TWILL_INLINE decltype(auto) argument_as(Machine& machine, const Builtin& row, Args arguments, std::size_t index) {
@@ -60,51 +67,56 @@ TWILL_INLINE decltype(auto) argument_as(Machine& machine, const Builtin& row, Ar
   } else if constexpr (is_optional<T>) {
     if (index >= arguments.size() || arguments[index].is_absent()) return T();
     return T(argument_as<typename T::value_type>(machine, row, arguments, index));
+  } else if constexpr (std::is_trivially_destructible_v<decltype(convert_argument<T>(row, arguments, index))>) {
+    return convert_argument<T>(row, arguments, index);
   } else {
-    try {
-      return Converter<T>::from(arguments[index]);
-    } catch (const Error& cause) {
-      fail_argument(row, index, cause);
-    }
+    return build_argument<T>(row, arguments, index);
   }
 }
+
+/// Calls a function, as a constructor: braces make the arguments convert from left to right, so that the first bad one
+/// is the one reported.
+template <class Result>
+struct Called {
+  template <class Target, class... Converted>
+  TWILL_INLINE Called(Target& target, Machine& machine, Converted&&... arguments)
+      : value(result_of(target, machine, static_cast<Converted&&>(arguments)...)) {}
+
+  template <class Target, class... Converted>
+  TWILL_INLINE static Value result_of(Target& target, Machine& machine, Converted&&... arguments) {
+    if constexpr (std::is_void_v<Result>) {
+      target(static_cast<Converted&&>(arguments)...);
+      return {};
+    } else {
+      Result result = target(static_cast<Converted&&>(arguments)...);
+      return to_value(std::forward<Result>(result), machine.mode());
+    }
+  }
+
+  Value value;
+};
 
 template <class Signature>
 struct Binding;
 
 template <class Result, class... Parameters>
 struct Binding<Result (*)(Parameters...)> {
-  static constexpr auto types = hana::make_basic_tuple(hana::type_c<std::remove_cvref_t<Parameters>>...);
-
-  template <class Predicate>
-  static constexpr std::size_t count(Predicate predicate) {
-    return hana::count_if(types, predicate);
-  }
-
   template <class Wanted>
-  static constexpr std::size_t count_of = count([](auto type) { return type == hana::type_c<Wanted>; });
+  static constexpr std::size_t count_of = (0 + ... + std::is_same_v<std::remove_cvref_t<Parameters>, Wanted>);
 
   static constexpr std::size_t named = sizeof...(Parameters) - count_of<Machine> - count_of<Args>;
-  static constexpr std::size_t least =
-      named - count([](auto type) { return is_optional<typename decltype(type)::type>; });
+  static constexpr std::size_t least = named - (0 + ... + is_optional<std::remove_cvref_t<Parameters>>);
   static constexpr std::size_t most = count_of<Args> == 0 ? named : Builtin::variadic;
 
-  /// Braces make the arguments convert from left to right, so that the first bad one is the one reported.
-  template <class Target>
-  TWILL_INLINE static Value call(Target&& target, Machine& machine, const Builtin& row, Args arguments) {
-    return hana::unpack(hana::range_c<std::size_t, 0, sizeof...(Parameters)>, [&](auto... position) -> Value {
-      std::tuple<decltype(argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, 0))...> converted{
-          argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position() - count_of<Machine>)...};
-      // NOLINTBEGIN(bugprone-use-after-move): each element is moved once
-      if constexpr (std::is_void_v<Result>) {
-        target(std::get<position>(std::move(converted))...);
-        return {};
-      } else {
-        Result result = target(std::get<position>(std::move(converted))...);
-        return to_value(std::forward<Result>(result), machine.mode());
-      }
-      // NOLINTEND(bugprone-use-after-move)
-    });
+  using Positions = std::index_sequence_for<Parameters...>;
+
+  template <class Target, std::size_t... position>
+  TWILL_INLINE static Value call(Target&& target, Machine& machine, [[maybe_unused]] const Builtin& row,
+                                 [[maybe_unused]] Args arguments, std::index_sequence<position...> /*positions*/) {
+    Called<Result> called{
+        target, machine,
+        argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position - count_of<Machine>)...};
+    return std::move(called.value);
   }
 };
 
@@ -113,7 +125,8 @@ struct Binding<Result (*)(Parameters...) noexcept> : Binding<Result (*)(Paramete
 
 template <auto function>
 Value call_bound(Machine& machine, const Builtin& row, Args arguments) {
-  return Binding<decltype(+function)>::call(function, machine, row, arguments);
+  using Bound = Binding<decltype(+function)>;
+  return Bound::call(function, machine, row, arguments, typename Bound::Positions());
 }
 
 }  // namespace detail

@@ -134,7 +134,7 @@ struct Converter<std::optional<T>> {
 
 template <class T>
 struct Converter<Res<T>> {
-  static Value to(Res<T> result, Mode mode) {
+  static Value to(Res<T>&& result, Mode mode) {
     if (const Failure* failure = std::get_if<Failure>(&result)) return err(make_str(failure->message));
     return ok(to_value(std::get<T>(std::move(result)), mode));
   }

@@ -51,7 +51,8 @@ class HostFunction<Callable, std::function<Result(Parameters...)>> final : publi
   using Bound = Binding<Result (*)(typename HostParameter<std::remove_cvref_t<Parameters>>::type...)>;
 
   static Value invoke(Machine& machine, const Builtin& row, Args arguments) {
-    return Bound::call(static_cast<const HostFunction&>(row).callable_, machine, row, arguments);
+    auto& callable = static_cast<const HostFunction&>(row).callable_;
+    return Bound::call(callable, machine, row, arguments, typename Bound::Positions());
   }
 
   static std::string signature_for(std::string_view title, const std::vector<std::string_view>& names) {

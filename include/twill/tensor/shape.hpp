@@ -24,12 +24,12 @@ class Shape {
   constexpr Shape() = default;
   Shape(std::initializer_list<Index> items) : Shape(std::span(items.begin(), items.size())) {}
   Shape(std::span<const Index> items) { append(items); }
-  TWILL_INLINE Shape(const Shape& other) : size_(other.size_), near_(other.near_) {
+  Shape(const Shape& other) : size_(other.size_), near_(other.near_) {
     if (is_far()) [[unlikely]]
       copy_far();
   }
   Shape(Shape&& other) noexcept : size_(std::exchange(other.size_, 0)), near_(std::exchange(other.near_, {})) {}
-  TWILL_INLINE constexpr ~Shape() {
+  constexpr ~Shape() {
     if (is_far()) [[unlikely]]
       release_far();
   }
@@ -59,7 +59,7 @@ class Shape {
   Index& back() { return data()[size_ - 1]; }
   Index back() const { return data()[size_ - 1]; }
 
-  TWILL_INLINE void push_back(Index item) { size_ < inline_items ? void(near_[size_++] = item) : push_far(item); }
+  void push_back(Index item) { size_ < inline_items ? void(near_[size_++] = item) : push_far(item); }
   void append(std::span<const Index> items) {
     for (const Index item : items) push_back(item);
   }

@@ -182,7 +182,7 @@ TWILL_INLINE Tensor::Tensor(const Tensor& other) : bits_(other.bits_) {
   if (has_node()) node()->references += 1;
 }
 
-TWILL_INLINE Tensor::~Tensor() {
+inline Tensor::~Tensor() {
   if (has_node() && --node()->references == 0) detail::destroy_node(node());
 }
 
