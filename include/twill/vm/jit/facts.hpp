@@ -47,7 +47,9 @@ struct Fact {
     return {shared, both, either_in_register, both == Hold::Owned || (in_memory && other.in_memory)};
   }
 
-  Guess guess;
+  bool operator==(const Fact&) const = default;
+
+  [[no_unique_address]] Guess guess;
   Hold hold = Hold::Vacant;
 
   /// Its home has the integer, the number, or the object's address. Memory lacks only what is at home and has
@@ -55,6 +57,9 @@ struct Fact {
   bool in_register = false;
   bool in_memory = false;
 };
+
+/// Every jump copies the facts, and most of the time for compiling would go into larger ones.
+static_assert(sizeof(Fact) == 16);
 
 using Facts = std::vector<Fact>;
 

@@ -96,6 +96,7 @@ class Flow : public Slots {
   }
 
   void conform(const Facts& wanted) {
+    if (facts == wanted) return;
     for (Slot slot = 0; slot < facts.size(); ++slot) {
       if (wanted[slot].hold == Hold::Vacant) continue;
       if (facts[slot].hold == Hold::Vacant)
@@ -116,8 +117,15 @@ class Flow : public Slots {
     facts = wanted;
   }
 
+  void resume(Arrival& only) {
+    a.bind(only.label);
+    facts = std::move(only.facts);
+    is_reachable = true;
+  }
+
   void join(std::vector<Arrival> arrivals, const Node& node) {
     for (Arrival& arrival : arrivals) drop_dead(arrival.facts, node.live_in);
+    if (arrivals.size() == 1 && !is_reachable) return resume(arrivals.front());
     Facts common = is_reachable ? facts : arrivals.front().facts;
     for (const Arrival& arrival : arrivals) {
       for (Slot slot = 0; slot < common.size(); ++slot) common[slot] = common[slot].meet(arrival.facts[slot]);

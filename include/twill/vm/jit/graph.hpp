@@ -143,12 +143,13 @@ inline std::optional<Type> type_without_conversion(Conversion conversion) {
   }
 }
 
-/// In instructions.
+/// In instructions. Without a loop to lift its checks out of, a callee gains less for the time that compiling it takes.
 inline constexpr std::size_t largest_inlined = 64;
+inline constexpr std::size_t largest_inlined_without_loop = 24;
 
 class Graph {
  public:
-  Graph(Profile& root, std::deque<Instance>& instances) : instances_(instances) {
+  Graph(Profile& root, std::deque<Instance>& instances) : instances_(instances), has_loop_(root.points.size() > 1) {
     nodes.reserve(2 * root.sites.size());
     add_body(root, instances_.emplace_back(Instance{&root.function}));
     for (Node& node : nodes) note_accesses(node);
@@ -255,7 +256,8 @@ class Graph {
   bool is_worth_inlining(const Node& call) const {
     const Profile* profile = call.callee->profile;
     if (profile == nullptr || call.site->runs == 0 || call.site->has_failed || call.site->is_polymorphic) return false;
-    const bool is_small = profile->sites.size() <= largest_inlined && profile->points.size() == 1;
+    const std::size_t largest = has_loop_ ? largest_inlined : largest_inlined_without_loop;
+    const bool is_small = profile->sites.size() <= largest && profile->points.size() == 1;
     const bool has_room = call.instance->end() + call.callee->frame_slots <= most_slots &&
                           nodes.size() < most_nodes_with_inlining && call.instance->depth < deepest_inlining;
     if (std::ranges::any_of(profile->sites, &Site::needs_interpreter)) return false;
@@ -331,6 +333,7 @@ class Graph {
   }
 
   std::deque<Instance>& instances_;
+  bool has_loop_;
 };
 
 }  // namespace twill::jit

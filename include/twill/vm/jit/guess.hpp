@@ -58,6 +58,9 @@ using FieldSet = std::uint32_t;
 constexpr FieldSet field_bit(std::size_t position) { return position < 32 ? FieldSet{1} << position : 0; }
 
 struct Guess {
+  Guess(Type type = Type::Unknown, std::uintptr_t detail = 0, FieldSet number_fields = 0)
+      : detail(detail), number_fields(number_fields), type(type) {}
+
   static Guess arr(Elements elements) { return {Type::Arr, 1 + static_cast<std::uintptr_t>(elements)}; }
 
   static Guess of(const Value& value) {
@@ -96,9 +99,9 @@ struct Guess {
   Prototype* prototype() const { return type == Type::Closure ? reinterpret_cast<Prototype*>(detail) : nullptr; }
   // NOLINTEND(performance-no-int-to-ptr)
 
-  Type type = Type::Unknown;
-  std::uintptr_t detail = 0;   ///< an Arr's storage, a record's layout or a closure's code; 0 if that may vary
-  FieldSet number_fields = 0;  ///< the fields of a known layout, or captures of known code, that hold a number
+  std::uintptr_t detail;   ///< an Arr's storage, a record's layout or a closure's code; 0 if that may vary
+  FieldSet number_fields;  ///< the fields of a known layout, or captures of known code, that hold a number
+  Type type;
 };
 
 }  // namespace twill::jit

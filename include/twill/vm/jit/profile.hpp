@@ -113,12 +113,15 @@ class Profile {
     return static_cast<std::size_t>(std::ranges::lower_bound(sites, pc, std::less<>(), &Site::pc) - sites.begin());
   }
 
-  /// The start of a stretch is asked for all the time.
+  /// The start of a stretch is asked for all the time. Any other is mostly a little after the one before.
   Site& site_at(const Word* pc) {
     for (Site* start : stretch_starts_) {
       if (start->pc == pc) return *start;
     }
-    return sites[index_at(pc)];
+    const std::size_t end = std::min(last_asked_ + 4, sites.size());
+    while (last_asked_ < end && sites[last_asked_].pc < pc) ++last_asked_;
+    if (last_asked_ == end || sites[last_asked_].pc != pc) last_asked_ = index_at(pc);
+    return sites[last_asked_];
   }
 
   /// After a stretch has been added or removed.
@@ -191,6 +194,7 @@ class Profile {
   }
 
   std::vector<Site*> stretch_starts_;
+  std::size_t last_asked_ = 0;
 };
 
 }  // namespace twill::jit

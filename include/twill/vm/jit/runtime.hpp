@@ -76,6 +76,7 @@ struct Runtime {
   // Code that all functions share; see stubs.hpp.
   const void* exit_stub = nullptr;
   const void* interpret_stub = nullptr;
+  const void* free_plain_stub = nullptr;
   const void* free_stub = nullptr;
   Outcome (*enter)(Runtime*, Value* base, Frame* frame, const void* address, Function*) = nullptr;
 

@@ -77,6 +77,11 @@ class Slots {
       stand_at(*next.place.instance, next.place.pc, next.place.blamed, next.place.has_looked_ahead);
       next.body();
     }
+    for (const auto& [label, done] : frees_) {
+      a.bind(label);
+      a.call(TWILL_MEMBER(runtime_register, Runtime, free_stub));
+      a.jmp(done);
+    }
     for (const auto& [label, exit] : exits_) {
       a.bind(label);
       a.mov(x86::rax, reinterpret_cast<std::uintptr_t>(exit));
@@ -337,12 +342,7 @@ class Slots {
     }
     a.and_(x86::rcx, TWILL_MEMBER(runtime_register, Runtime, payload_mask));
     a.dec(references_of(x86::rcx));
-    a.jz(out_of_line([this, done] {
-      a.call(TWILL_MEMBER(runtime_register, Runtime, free_stub));
-      a.jnc(done);
-      call_preserving(destroy_object, /*keeps_rax=*/true);
-      a.jmp(done);
-    }));
+    a.jz(freeing_rcx(done));
     a.bind(done);
   }
 
@@ -447,6 +447,18 @@ class Slots {
   x86::Xmm float_home(Slot slot) const { return x86::xmm(homes_.floating[slot]); }
   static x86::Mem references_of(const x86::Gp& object) { return TWILL_MEMBER(object, Object, references); }
 
+  /// Where to jump to free the object at rcx and go on at `done`. The stub that all code shares saves no numbers.
+  Label freeing_rcx(const Label& done) {
+    const auto is_number_at_home = [](const Fact& fact) { return fact.in_register && fact.guess.type == Type::Number; };
+    if (std::ranges::none_of(facts, is_number_at_home)) return frees_.emplace_back(a.newLabel(), done).first;
+    return out_of_line([this, done] {
+      a.call(TWILL_MEMBER(runtime_register, Runtime, free_plain_stub));
+      a.jnc(done);
+      call_preserving(destroy_object, /*keeps_rax=*/true);
+      a.jmp(done);
+    });
+  }
+
   void guard_detail(const x86::Gp& object, Guess guess) {
     if (const auto elements = guess.elements()) {
       a.movzx(x86::edx, TWILL_MEMBER(object, Object, detail));
@@ -506,6 +518,7 @@ class Slots {
   std::optional<Label> guard_exit_;
   std::vector<Cold> cold_;
   std::map<std::uint64_t, Label> constants_;
+  std::vector<std::pair<Label, Label>> frees_;
   std::vector<std::pair<Label, const SideExit*>> exits_;
 };
 

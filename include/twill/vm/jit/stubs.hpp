@@ -126,9 +126,9 @@ inline void release_block(x86::Assembler& a) {
   a.mov(x86::qword_ptr(x86::rdx), x86::rcx);
 }
 
-/// Frees the object at rcx if it is one of the commonest kinds and holds no other, and otherwise sets the carry flag.
-/// It changes only rdx, so that no home has to be saved.
-inline void assemble_free_stub(x86::Assembler& a) {
+/// Frees the object at rcx and returns with the carry flag clear, if it is one of the commonest kinds and holds no
+/// other. It changes only rdx, so that no home has to be saved. Otherwise it goes on, with rax pushed.
+inline void free_if_plain(x86::Assembler& a) {
   const asmjit::Label is_left = a.newLabel();
   a.push(x86::rax);
   using Measure = void (*)(x86::Assembler&, const asmjit::Label&);
@@ -148,8 +148,26 @@ inline void assemble_free_stub(x86::Assembler& a) {
     a.bind(is_another);
   }
   a.bind(is_left);
+}
+
+/// Sets the carry flag for an object that it leaves.
+inline void assemble_free_plain_stub(x86::Assembler& a) {
+  free_if_plain(a);
   a.pop(x86::rax);
   a.stc();
+  a.ret();
+}
+
+/// Frees any object at rcx, and keeps rax and the general homes.
+inline void assemble_free_stub(x86::Assembler& a) {
+  static constexpr std::array clobbered = {x86::rsi, x86::rdi, x86::r8, x86::r9, x86::r10, x86::r11};
+  free_if_plain(a);
+  for (const x86::Gpq& each : clobbered) a.push(each);
+  a.mov(x86::rdi, runtime_register);
+  a.mov(x86::rsi, x86::rcx);
+  call_address(a, destroy_object);
+  for (auto each = clobbered.rbegin(); each != clobbered.rend(); ++each) a.pop(*each);
+  a.pop(x86::rax);
   a.ret();
 }
 
@@ -161,6 +179,9 @@ inline void install_stubs(Runtime& runtime, CodeSpace& space) {
   const std::size_t exit_offset = assembly.a.offset();
   assemble_exit_stub(assembly.a);
   assembly.a.align(asmjit::AlignMode::kCode, 64);
+  const std::size_t free_plain_offset = assembly.a.offset();
+  assemble_free_plain_stub(assembly.a);
+  assembly.a.align(asmjit::AlignMode::kCode, 64);
   const std::size_t free_offset = assembly.a.offset();
   assemble_free_stub(assembly.a);
 
@@ -168,6 +189,7 @@ inline void install_stubs(Runtime& runtime, CodeSpace& space) {
   runtime.enter = reinterpret_cast<decltype(runtime.enter)>(const_cast<std::byte*>(code));
   runtime.interpret_stub = code + interpret_offset;
   runtime.exit_stub = code + exit_offset;
+  runtime.free_plain_stub = code + free_plain_offset;
   runtime.free_stub = code + free_offset;
 }
 

@@ -22,7 +22,7 @@ struct Thresholds {
 };
 
 /// Compiling an instruction takes about as long as interpreting it a thousand times.
-inline constexpr Thresholds usual_thresholds{4000, 200, 2, {Profile::enough_runs, 3}};
+inline constexpr Thresholds usual_thresholds{1000, 100, 2, {Profile::enough_runs, 3}};
 inline constexpr Thresholds eager_thresholds{0, 1, 0, {1, 1}};
 
 class Tier final : public NativeTier {
@@ -82,6 +82,7 @@ class Tier final : public NativeTier {
 
  private:
   static constexpr int most_compilations = 12;
+  static constexpr std::size_t compilations_of_long_run = 16;
 
   static const void* settled_entry(const Profile& profile, std::size_t point) {
     return profile.code != nullptr && profile.patience > 0 ? profile.code->entries[point] : nullptr;
@@ -106,11 +107,18 @@ class Tier final : public NativeTier {
   }
 
   /// The front end has many functions that each run for a moment, and on most programs it ends within milliseconds.
+  /// So they wait longer, until so much has been compiled even so that this program must be a large one.
   bool waits_longer(Function& function) {
-    constexpr std::int64_t times_as_long = 5;
-    if (!function.unit->view.name().starts_with("std/compiler/") || !has_waited_.insert(&function).second) return false;
+    constexpr std::int64_t times_as_long = 20;
+    if (code_.size() >= compilations_of_long_run || !function.unit->view.name().starts_with("std/compiler/"))
+      return false;
+    if (!waiting_.insert(&function).second) return false;
     function.coldness = times_as_long * thresholds_.until_watched;
     return true;
+  }
+
+  void end_waiting() {
+    for (Function* each : std::exchange(waiting_, {})) each->coldness = 0;
   }
 
   const void* prepare_entry(const Frame& frame, std::size_t point) {
@@ -134,6 +142,7 @@ class Tier final : public NativeTier {
       profile.function.native_entry = runtime_.interpret_stub;  // Its calls of itself then need no test.
       profile.function.native_entry = Compiler(profile, code, is_final).compile(space_);
       profile.code = &code;
+      if (code_.size() == compilations_of_long_run) end_waiting();
       const std::int64_t allowance = 1 + thresholds_.until_recompiled * std::ssize(code.exits);
       profile.patience = allowance << std::min(profile.compilations - 1, 40);
     } catch (const Error&) {
@@ -176,7 +185,7 @@ class Tier final : public NativeTier {
   Stretches stretches_;
   std::uintptr_t usual_limit_;
   bool is_broken_ = false;
-  std::unordered_set<const Function*> has_waited_;
+  std::unordered_set<Function*> waiting_;
   Runtime runtime_;
   CodeSpace space_;
   std::deque<Profile> profiles_;
