@@ -168,14 +168,25 @@ template <class Arch, class To, class T>
 }
 
 #ifdef __F16C__
+template <class Arch>
+TWILL_INLINE __m256 load_floats(const float* from) {
+  return _mm256_loadu_ps(from);
+}
+
 /// The processor halves only floats, so doubles are first rounded to odd.
+template <class Arch>
+TWILL_INLINE __m256 load_floats(const double* from) {
+  std::array<float, 8> floats;
+  for (int at = 0; at < 8; ++at) floats[at] = twill::detail::round_to_odd(from[at]);
+  return _mm256_loadu_ps(floats.data());
+}
+
 template <class Arch, class T>
 void halve_loop(void* out, const void* in, Index count) {
   auto* to = static_cast<Half*>(out);
   const auto* from = static_cast<const T*>(in);
-  for (std::array<float, 8> floats; count >= 8; count -= 8, to += 8, from += 8) {
-    for (int at = 0; at < 8; ++at) floats[at] = sizeof(T) == 4 ? from[at] : twill::detail::round_to_odd(from[at]);
-    const __m128i halves = _mm256_cvtps_ph(_mm256_loadu_ps(floats.data()), _MM_FROUND_TO_NEAREST_INT);
+  for (; count >= 8; count -= 8, to += 8, from += 8) {
+    const __m128i halves = _mm256_cvtps_ph(load_floats<Arch>(from), _MM_FROUND_TO_NEAREST_INT);
     _mm_storeu_si128(reinterpret_cast<__m128i*>(to), halves);
   }
   convert_loop<Arch, Half, T>(to, from, count);
