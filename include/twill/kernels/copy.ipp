@@ -71,12 +71,26 @@ void copy_line(const T* from, T* to, CopyAxis axis) {
   }
 }
 
+/// Lines that are in order but too short for `memcpy`, as 16-byte pieces of which the last overlaps the one before.
+template <class T>
+void copy_short_lines(const T* from, T* to, Index length, CopyAxis outer) {
+  constexpr Index piece = 16 / sizeof(T);
+  for (Index line = 0; line < outer.length; ++line, from += outer.from_stride, to += outer.to_stride) {
+    for (Index at = 0; at + piece < length; at += piece) std::memcpy(to + at, from + at, 16);
+    std::memcpy(to + length - piece, from + length - piece, 16);
+  }
+}
+
 template <class T>
 void copy_tile(const T* from, T* to, CopyAxis inner, CopyAxis outer) {
   if constexpr (std::is_floating_point_v<T>) {
     if (inner.to_stride == 1 && outer.from_stride == 1 && inner.from_stride != 1) {
       return table<CopyLoops<T>>().transpose(from, inner.from_stride, to, outer.to_stride, inner.length, outer.length);
     }
+  }
+  const std::size_t bytes = inner.length * sizeof(T);
+  if (inner.from_stride == 1 && inner.to_stride == 1 && bytes >= 16 && bytes <= 64) {
+    return copy_short_lines(from, to, inner.length, outer);
   }
   if (inner.length < 4) std::swap(inner, outer);
   for (Index line = 0; line < outer.length; ++line) {
