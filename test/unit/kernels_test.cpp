@@ -212,6 +212,8 @@ TEMPLATE_TEST_CASE("sorting and selection follow the stable order", "[sort]", fl
   for (const Direction direction : {Direction::ascending, Direction::descending}) {
     for (const Runs runs : {Runs{3, 1},
                             {4, 2},
+                            {9, 4},
+                            {9, 6, 2},
                             {3, 7, 5},
                             {2, 17},
                             {2, 33},

@@ -1,7 +1,9 @@
-// Everything here is the one quicksort of plain floats, with NaNs, signed zeros and positions dealt with around it.
+// All but the shortest runs go through one quicksort of plain floats. NaNs, signed zeros and positions are dealt with
+// around it.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -15,6 +17,7 @@
 namespace twill::kernels {
 namespace detail {
 
+inline constexpr Index few_elements = 6;
 inline constexpr Index sort_task_elements = 2048;
 inline constexpr Index sort_pass_elements = 1 << 15;
 
@@ -55,9 +58,39 @@ Irregulars prepare_run(std::span<const T> run, T* to) {
   return {nans, has_zero};
 }
 
+/// An integer that orders as the element does. A `float`'s takes the top half.
+template <class T>
+std::uint64_t order_key(T value, Direction direction) {
+  using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+  const std::uint64_t bits = std::uint64_t{std::bit_cast<Bits>(value + T{0})} << (64 - 8 * sizeof(T));
+  const auto flip = static_cast<std::uint64_t>(static_cast<std::int64_t>(bits) >> 63) | std::uint64_t{1} << 63;
+  const std::uint64_t key = std::isnan(value) ? ~std::uint64_t{0} : bits ^ flip;
+  return direction == Direction::ascending ? key : ~key;
+}
+
+/// The sorted positions of a run of up to `few_elements`. Each element's rank is counted, which takes no branch.
+template <class T>
+std::array<std::int32_t, few_elements> order_of_few(std::span<const T> run, Direction direction) {
+  std::array<std::uint64_t, few_elements> keys;
+  std::array<std::int32_t, few_elements> positions{};
+  for (std::size_t at = 0; at < run.size(); ++at) keys[at] = order_key(run[at], direction);
+  for (std::size_t at = 0; at < run.size(); ++at) {
+    std::size_t rank = 0;
+    for (std::size_t other = 0; other < at; ++other) rank += keys[other] <= keys[at];
+    for (std::size_t other = at + 1; other < run.size(); ++other) rank += keys[other] < keys[at];
+    positions[rank] = static_cast<std::int32_t>(at);
+  }
+  return positions;
+}
+
 template <class T>
 void sort_run(std::span<const T> run, T* out, Direction direction) {
   const Index length = std::ssize(run);
+  if (length <= few_elements) {
+    const auto positions = order_of_few(run, direction);
+    for (Index at = 0; at < length; ++at) out[at] = run[positions[at]];
+    return;
+  }
   const Irregulars found = prepare_run(run, out);
   Quicksort<T>::run(out, length, 0, length);
 
@@ -71,16 +104,6 @@ void sort_run(std::span<const T> run, T* out, Direction direction) {
   }
   if (found.nans > 0)
     std::ranges::copy_if(run, ascending ? out + length - found.nans : out, [](T x) { return std::isnan(x); });
-}
-
-/// An integer that orders as the element does. A `float`'s takes the top half.
-template <class T>
-std::uint64_t order_key(T value, Direction direction) {
-  using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
-  const std::uint64_t bits = std::uint64_t{std::bit_cast<Bits>(value + T{0})} << (64 - 8 * sizeof(T));
-  const auto flip = static_cast<std::uint64_t>(static_cast<std::int64_t>(bits) >> 63) | std::uint64_t{1} << 63;
-  const std::uint64_t key = std::isnan(value) ? ~std::uint64_t{0} : bits ^ flip;
-  return direction == Direction::ascending ? key : ~key;
 }
 
 /// Sorts positions stably. Each is packed under as many bits of its element's key as fit in a positive, normal
@@ -194,6 +217,7 @@ bool keep_leaders(std::span<const T> run, std::int32_t* positions, Index count, 
 
 template <class T>
 void argsort_run(std::span<const T> run, std::int32_t* positions, Index count, Direction direction) {
+  if (std::ssize(run) <= few_elements) return void(std::copy_n(order_of_few(run, direction).begin(), count, positions));
   if (count == std::ssize(run)) {
     std::iota(positions, positions + count, 0);
   } else {

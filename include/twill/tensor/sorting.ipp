@@ -11,13 +11,22 @@
 namespace twill {
 namespace detail {
 
+/// The narrowest float that holds every element. Sorting takes long enough to be worth a look at them.
+inline DType sorting_lane(const Tensor& tensor) {
+  constexpr Index least_examined = 1024;
+  const bool fits = tensor.dtype() == DType::i32 && tensor.size() >= least_examined && max(tensor).item() <= 0x1p24 &&
+                    min(tensor).item() >= -0x1p24;
+  return fits ? DType::f32 : lane_dtype(tensor.dtype());
+}
+
 struct SortedPositions {
   Index axis;
   Index count;
   Direction direction;
 
   Tensor compute(Inputs in) const {
-    return find_positions(in[0], axis, count, [&](const auto* from, std::int32_t* to, kernels::Runs runs) {
+    const Tensor keys = count == in[0].shape()[axis] ? in[0].to(sorting_lane(in[0])) : in[0];
+    return find_positions(keys, axis, count, [&](const auto* from, std::int32_t* to, kernels::Runs runs) {
       kernels::argsort(from, to, runs, count, direction);
     });
   }
@@ -33,14 +42,6 @@ inline Tensor leading_positions(std::string_view operation, const Tensor& tensor
          tensor.shape());
   }
   return apply(SortedPositions{axis, count, direction}, tensor);
-}
-
-/// The narrowest float that holds every element. Sorting takes long enough to be worth a look at them.
-inline DType sorting_lane(const Tensor& tensor) {
-  constexpr Index least_examined = 1024;
-  const bool fits = tensor.dtype() == DType::i32 && tensor.size() >= least_examined && max(tensor).item() <= 0x1p24 &&
-                    min(tensor).item() >= -0x1p24;
-  return fits ? DType::f32 : lane_dtype(tensor.dtype());
 }
 
 }  // namespace detail
