@@ -58,6 +58,13 @@ inline Value fold(Machine& machine, Callback f, Value total, const Sequence& ite
   return total;
 }
 
+/// Whether the loop that the emitter writes beside a call of one of the three above should run in its place.
+/// A stretch would end at the loop, so its rehearsal takes the call.
+inline bool suits_loop(Machine& machine, const Value& f, const Value& items) {
+  const bool is_rehearsal = machine.native_tier && machine.native_tier->understudy != nullptr;
+  return f.is<Closure>() && items.is<Arr>() && !is_rehearsal;
+}
+
 inline Ref<Arr> sort_by(Machine& machine, Callback key, Sequence items, const std::optional<Value>& descending) {
   const Ref<Arr> list = std::move(items).into_list();
   const Ref<Arr> keys = map(machine, key, Sequence(list));
@@ -108,6 +115,7 @@ TWILL_DECL Family sequences_builtins() {
       builtin<sequences::map>("fn map(f: Any, items: Any) -> Any"),
       builtin<sequences::filter>("fn filter(f: Any, items: Any) -> Any"),
       builtin<sequences::fold>("fn fold(f: Any, init: Any, items: Any) -> Any"),
+      builtin<sequences::suits_loop>("fn __suits_loop(f: Any, items: Any) -> Bool"),
       builtin<sequences::sort_by>("fn sort_by(key: Any, items: Any, descending: Any = _) -> Any"),
       builtin<sequences::zip>("fn zip(...sequences: Any) -> Any"),
       builtin<sequences::enumerate>("fn enumerate(items: Any) -> Any"),

@@ -65,6 +65,16 @@ inline bool lower_required_key(Flow& f, const Node& node) {
   return true;
 }
 
+/// The test before a `map`, `filter` or `fold`.
+inline bool lower_loop_choice(Flow& f, const Node& node) {
+  if (node.seen_in_list(0).type != Type::Closure || node.seen_in_list(1).type != Type::Arr) return false;
+  f.guard(node.list[0].slot, {Type::Closure});
+  f.guard(node.list[1].slot, {Type::Arr});
+  f.a.mov(x86::rax, Value::boolean(true).bits());
+  f.set_value(node.slot(0), Hold::Plain, {Type::Bool});
+  return true;
+}
+
 /// `m[i, j]`.
 inline bool lower_subscript(Flow& f, const Node& node) {
   if (node.seen_in_list(0).type != Type::Tensor || !lists_numbers(node, 1)) return false;
@@ -95,6 +105,7 @@ inline constexpr auto inline_builtins = std::to_array<InlineBuiltin>({
     {"f64_bits", 1, lower_bits},
     {"f64_from_bits", 1, lower_from_bits},
     {"dict_must", 2, lower_required_key},
+    {"__suits_loop", 2, lower_loop_choice},
     {"__subscript", 3, lower_subscript},
     {"__store_subscript", 4, lower_subscript_store},
 });
