@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <limits>
 #include <optional>
 #include <span>
@@ -29,6 +30,7 @@ class ChainProgram {
     std::uint64_t detail;                 // A literal's bits, a port, or a primitive.
     std::vector<std::size_t> operands{};  // Earlier instructions.
     bool moves_integers = false;
+    bool is_never_nan = false;
   };
 
   explicit ChainProgram(std::span<const kernels::Link> links) {
@@ -56,6 +58,12 @@ class ChainProgram {
   static std::optional<double> value_of(std::size_t /*instruction*/) { return std::nullopt; }
 
   std::size_t primitive(Primitive which, std::vector<std::size_t> operands) {
+    // Tests for NaN are a large part of the work on integers, and can never succeed.
+    if (which == Primitive::unequal && operands[0] == operands[1] && instructions_[operands[0]].is_never_nan)
+      return constant(0);
+    if (which == Primitive::bit_or && is_zero(operands[1])) return operands[0];
+    if (which == Primitive::bit_clear && is_zero(operands[0])) return operands[1];
+
     Pace pace = Pace::never;
     for (const std::size_t operand : operands) pace = std::max(pace, instructions_[operand].pace);
     return add({Kind::primitive, pace, static_cast<std::uint64_t>(which), std::move(operands)});
@@ -80,6 +88,25 @@ class ChainProgram {
   }
 
   static bool is_input(const Link& link) { return link.kind <= Link::Kind::scalar; }
+
+  bool is_zero(std::size_t value) const {
+    return instructions_[value].kind == Kind::literal && instructions_[value].detail == 0;
+  }
+
+  bool gives_no_nan(const Instruction& made) const {
+    if (made.kind == Kind::literal) return !std::isnan(std::bit_cast<double>(made.detail));
+    if (made.kind != Kind::primitive) return made.moves_integers;
+    const Instruction &a = instructions_[made.operands[0]], &b = instructions_[made.operands[made.operands.size() > 1]];
+    switch (static_cast<Primitive>(made.detail)) {
+      case Primitive::add:
+      case Primitive::subtract:
+      case Primitive::multiply: return a.moves_integers && b.moves_integers;
+      case Primitive::bit_and:
+      case Primitive::bit_clear: return b.is_never_nan;
+      case Primitive::select: return a.is_never_nan && b.is_never_nan;
+      default: return false;
+    }
+  }
 
   Symbol load(const Link& link) {
     const std::uint64_t port = input_ports_;
@@ -111,6 +138,7 @@ class ChainProgram {
   }
 
   std::size_t add(Instruction instruction) {
+    instruction.is_never_nan = gives_no_nan(instruction);
     const auto at = static_cast<std::size_t>(std::ranges::find(instructions_, instruction) - instructions_.begin());
     if (at == instructions_.size()) instructions_.push_back(std::move(instruction));
     return at;
