@@ -41,7 +41,8 @@ namespace twill::vm {
   TWILL_AFTER_VALUE(PAIR, GetCapture) \
   PAIR(LoadBool, PushBool) PAIR(LoadBool, SetItemBool) PAIR(LoadBool, Jump) PAIR(GetItemBool, IfTrue) \
   PAIR(GetFieldBool, IfTrue) PAIR(Length, IfLessEqInt) PAIR(Payload, GetField) PAIR(GetField, Call) \
-  PAIR(GetField, GetItemInt) PAIR(GetField, IfEqualK) PAIR(GetField, Switch) PAIR(Load, Return)
+  PAIR(GetField, GetItemInt) PAIR(GetField, IfEqualK) PAIR(GetField, Switch) PAIR(Load, Return) \
+  PAIR(AddFloatK, NextInt)
 // clang-format on
 
 /// For each two opcodes, the position of their handler among the addresses, or 0.
