@@ -153,7 +153,7 @@ TWILL_DECL void Dict::grow() {
   auto* fresh = reinterpret_cast<Slot*>(entries + capacity);
   std::fill_n(fresh, 2 * capacity, Slot{});
 
-  // Each old entry's value is left as its new position, for the slots to follow.
+  // Each old entry's value is left as its new position, for the slots to follow if any has been erased.
   std::uint32_t kept = 0;
   for (Entry& entry : std::span(entries_, used_)) {
     if (entry.key.is_absent()) continue;
@@ -164,7 +164,8 @@ TWILL_DECL void Dict::grow() {
     if (slot.entry == 0) continue;
     std::size_t index = slot.hash & (2 * capacity - 1);
     while (fresh[index].entry != 0) index = (index + 1) & (2 * capacity - 1);
-    fresh[index] = {static_cast<std::uint32_t>(entries_[slot.entry - 1].value.as_small_int()), slot.hash};
+    fresh[index] = slot;
+    if (kept != used_) fresh[index].entry = static_cast<std::uint32_t>(entries_[slot.entry - 1].value.as_small_int());
   }
 
   if (entries_ != nullptr) memory::release(entries_, block_bytes(capacity_));
