@@ -33,6 +33,7 @@ checks = {
   'layers': [],
   'lexers_agree': [twill, stage0],
   'doc_examples': [twill],
+  'doc_parameters': [twill],
   'examples': [twill],
   'module_commands': [twill],
   'emitted_code': [twill],
