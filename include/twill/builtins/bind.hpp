@@ -11,6 +11,10 @@
 //   any other T        as Converter<T> has it
 #pragma once
 
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/count.hpp>
+#include <boost/hana/count_if.hpp>
+#include <boost/hana/type.hpp>
 #include <cstddef>
 #include <optional>
 #include <span>
@@ -30,10 +34,14 @@ using Family = std::span<const Builtin>;
 
 namespace detail {
 
+namespace hana = boost::hana;
+
 template <class T>
 inline constexpr bool is_optional = false;
 template <class T>
 inline constexpr bool is_optional<std::optional<T>> = true;
+
+inline constexpr auto names_optional = []<class Type>(Type) { return is_optional<typename Type::type>; };
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_argument(const Builtin& row, std::size_t index,
                                                                  const Error& cause) {
@@ -101,11 +109,13 @@ struct Binding;
 
 template <class Result, class... Parameters>
 struct Binding<Result (*)(Parameters...)> {
+  static constexpr auto types = hana::make_basic_tuple(hana::type_c<std::remove_cvref_t<Parameters>>...);
+
   template <class Wanted>
-  static constexpr std::size_t count_of = (0 + ... + std::is_same_v<std::remove_cvref_t<Parameters>, Wanted>);
+  static constexpr std::size_t count_of = hana::count(types, hana::type_c<Wanted>);
 
   static constexpr std::size_t named = sizeof...(Parameters) - count_of<Machine> - count_of<Args>;
-  static constexpr std::size_t least = named - (0 + ... + is_optional<std::remove_cvref_t<Parameters>>);
+  static constexpr std::size_t least = named - std::size_t{hana::count_if(types, names_optional)};
   static constexpr std::size_t most = count_of<Args> == 0 ? named : Builtin::variadic;
 
   using Positions = std::index_sequence_for<Parameters...>;

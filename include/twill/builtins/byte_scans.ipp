@@ -117,7 +117,10 @@ inline Ref<Str> repeat(std::string_view text, std::int64_t count) {
   Ref<Bytes> copies = Bytes::make();
   copies->reserve(size);
   copies->append(text);
-  if (text.size() == 1) std::fill_n(copies->data, copies->size = size, text.front());
+  if (text.size() == 1) {
+    std::fill_n(copies->data, size, text.front());
+    copies->size = size;
+  }
   while (std::cmp_less(copies->size, size)) copies->append(copies->view().substr(0, size - copies->size));
   return Str::from_buffer(std::move(copies));
 }

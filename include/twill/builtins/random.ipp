@@ -129,8 +129,11 @@ inline void rng_shuffle(Machine& machine, std::int64_t handle, Arr& items) {
   RandomStream& stream = opened(machine, "shuffle", handle);
   for (std::size_t last = std::max<std::size_t>(items.size, 1) - 1; last > 0;) {
     const std::size_t draw = stream.next() >> 10 & SIZE_MAX >> std::countl_zero(last), chosen = std::min(draw, last);
-    items.elements() == Elements::Bool ? std::swap(items.bools()[chosen], items.bools()[last])
-                                       : std::swap(items.ints()[chosen], items.ints()[last]);
+    if (items.elements() == Elements::Bool) {
+      std::swap(items.bools()[chosen], items.bools()[last]);
+    } else {
+      std::swap(items.ints()[chosen], items.ints()[last]);
+    }
     last -= draw <= last;
   }
 }

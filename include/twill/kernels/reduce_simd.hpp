@@ -273,8 +273,12 @@ struct IntegerExtremes {
     auto* out = static_cast<std::int32_t*>(to);
     const auto* in = static_cast<const std::int32_t*>(from);
     for (Index slab = 0; slab < outer; ++slab, out += inner, in += length * inner) {
-      if (inner > 1 && !resumes) std::copy_n(in, inner, out);
-      inner > 1 ? add_columns(out, in, length, inner) : void(*out = of_run(resumes ? *out : *in, in, length));
+      if (inner > 1) {
+        if (!resumes) std::copy_n(in, inner, out);
+        add_columns(out, in, length, inner);
+      } else {
+        *out = of_run(resumes ? *out : *in, in, length);
+      }
     }
   }
 };

@@ -217,7 +217,10 @@ bool keep_leaders(std::span<const T> run, std::int32_t* positions, Index count, 
 
 template <class T>
 void argsort_run(std::span<const T> run, std::int32_t* positions, Index count, Direction direction) {
-  if (std::ssize(run) <= few_elements) return void(std::copy_n(order_of_few(run, direction).begin(), count, positions));
+  if (std::ssize(run) <= few_elements) {
+    std::copy_n(order_of_few(run, direction).begin(), count, positions);
+    return;
+  }
   if (count == std::ssize(run)) {
     std::iota(positions, positions + count, 0);
   } else {

@@ -96,14 +96,14 @@ class ChainProgram {
   bool gives_no_nan(const Instruction& made) const {
     if (made.kind == Kind::literal) return !std::isnan(std::bit_cast<double>(made.detail));
     if (made.kind != Kind::primitive) return made.moves_integers;
-    const Instruction &a = instructions_[made.operands[0]], &b = instructions_[made.operands[made.operands.size() > 1]];
+    const auto operand = [&](std::size_t index) -> const Instruction& { return instructions_[made.operands[index]]; };
     switch (static_cast<Primitive>(made.detail)) {
       case Primitive::add:
       case Primitive::subtract:
-      case Primitive::multiply: return a.moves_integers && b.moves_integers;
+      case Primitive::multiply: return operand(0).moves_integers && operand(1).moves_integers;
       case Primitive::bit_and:
-      case Primitive::bit_clear: return b.is_never_nan;
-      case Primitive::select: return a.is_never_nan && b.is_never_nan;
+      case Primitive::bit_clear: return operand(1).is_never_nan;
+      case Primitive::select: return operand(0).is_never_nan && operand(1).is_never_nan;
       default: return false;
     }
   }

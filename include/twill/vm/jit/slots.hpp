@@ -3,95 +3,22 @@
 
 #include <bit>
 #include <cstddef>
-#include <functional>
-#include <map>
-#include <optional>
 #include <vector>
 
-#include "twill/vm/jit/facts.hpp"
-#include "twill/vm/jit/stubs.hpp"
+#include "twill/vm/jit/cold_paths.hpp"
 
 namespace twill::jit {
 
-using asmjit::Label;
-
 /// Everything but rax, rcx, rdx, xmm0 and xmm1 belongs to some slot. Each function says which of those it uses.
-class Slots {
+class Slots : public ColdPaths {
  public:
-  using Reason = SideExit::Reason;
-
-  Slots(x86::Assembler& assembler, const Graph& graph, NativeCode& code, Profile& root)
-      : a(assembler), facts(graph.slot_count), homes_(graph), code_(code), root_(root) {}
+  using ColdPaths::ColdPaths;
 
   static x86::Mem memory(Slot slot) { return x86::qword_ptr(base_register, static_cast<std::int32_t>(8 * slot)); }
 
   bool has_home(Slot slot, Type type) const {
     if (type == Type::Number) return homes_.floating[slot] != no_home;
     return (type == Type::RawInt || is_object(type)) && homes_.general[slot] != no_home;
-  }
-
-  // Stopping.
-
-  /// Says where the interpreter would go on from here, and what a failed guard is blamed on.
-  void stand_at(const Instance& instance, const Word* pc, Site* blamed, bool has_looked_ahead = false) {
-    place_ = {&instance, pc, blamed, has_looked_ahead};
-    guard_exit_.reset();
-  }
-
-  /// Where to jump to stop with the facts as they are now.
-  Label exit_for(Reason reason) {
-    const bool is_error = reason == Reason::Error || reason == Reason::CalleeError;
-    const SideExit* exit =
-        &code_.exits.emplace_back(SideExit{reason, place_.instance, place_.pc + (is_error ? 1 : 0), place_.blamed,
-                                           place_.has_looked_ahead, &root_, repairs()});
-    const Label label = a.newLabel();
-    exits_.emplace_back(label, exit);
-    return label;
-  }
-
-  /// Where to jump when a guess is wrong. Guards come before anything that the instruction changes.
-  Label wrong_guess() {
-    if (!guard_exit_) guard_exit_ = exit_for(Reason::Guard);
-    return *guard_exit_;
-  }
-
-  /// Assembles `body` after the rest, with the facts as they are now. Gives its label.
-  Label out_of_line(std::function<void()> body) {
-    const Label label = a.newLabel();
-    cold_.push_back({label, facts, place_, std::move(body)});
-    return label;
-  }
-
-  /// A constant in the code's own memory.
-  x86::Mem constant(std::uint64_t bits) {
-    const auto [entry, is_new] = constants_.try_emplace(bits);
-    if (is_new) entry->second = a.newLabel();
-    return x86::qword_ptr(entry->second);
-  }
-
-  void assemble_cold_code() {
-    for (std::size_t index = 0; index < cold_.size(); ++index) {
-      Cold next = std::move(cold_[index]);
-      a.bind(next.label);
-      facts = std::move(next.facts);
-      stand_at(*next.place.instance, next.place.pc, next.place.blamed, next.place.has_looked_ahead);
-      next.body();
-    }
-    for (const auto& [label, done] : frees_) {
-      a.bind(label);
-      a.call(TWILL_MEMBER(runtime_register, Runtime, free_stub));
-      a.jmp(done);
-    }
-    for (const auto& [label, exit] : exits_) {
-      a.bind(label);
-      a.mov(x86::rax, reinterpret_cast<std::uintptr_t>(exit));
-      a.jmp(TWILL_MEMBER(runtime_register, Runtime, exit_stub));
-    }
-    a.align(asmjit::AlignMode::kData, 8);
-    for (const auto& [bits, label] : constants_) {
-      a.bind(label);
-      a.embedUInt64(bits);
-    }
   }
 
   // Guards.
@@ -422,27 +349,10 @@ class Slots {
     facts[slot] = Fact::unboxed(type, false);
   }
 
-  x86::Assembler& a;
-  Facts facts;
-
   /// The slots that are read after the instruction being lowered.
   SlotSet live;
 
  private:
-  struct Place {
-    const Instance* instance = nullptr;
-    const Word* pc = nullptr;
-    Site* blamed = nullptr;
-    bool has_looked_ahead = false;
-  };
-
-  struct Cold {
-    Label label;
-    Facts facts;
-    Place place;
-    std::function<void()> body;
-  };
-
   x86::Gp general_home(Slot slot) const { return x86::gpq(homes_.general[slot]); }
   x86::Xmm float_home(Slot slot) const { return x86::xmm(homes_.floating[slot]); }
   static x86::Mem references_of(const x86::Gp& object) { return TWILL_MEMBER(object, Object, references); }
@@ -450,7 +360,7 @@ class Slots {
   /// Where to jump to free the object at rcx and go on at `done`. The stub that all code shares saves no numbers.
   Label freeing_rcx(const Label& done) {
     const auto is_number_at_home = [](const Fact& fact) { return fact.in_register && fact.guess.type == Type::Number; };
-    if (std::ranges::none_of(facts, is_number_at_home)) return frees_.emplace_back(a.newLabel(), done).first;
+    if (std::ranges::none_of(facts, is_number_at_home)) return shared_free(done);
     return out_of_line([this, done] {
       a.call(TWILL_MEMBER(runtime_register, Runtime, free_plain_stub));
       a.jnc(done);
@@ -491,35 +401,6 @@ class Slots {
       visit(move, saved[index], x86::qword_ptr(x86::rsp, static_cast<std::int32_t>(8 * index)));
     }
   }
-
-  std::vector<SideExit::Repair> repairs() const {
-    using enum SideExit::Repair::Action;
-    std::vector<SideExit::Repair> list;
-    list.reserve(place_.instance->end());
-    for (std::uint16_t slot = 0; std::cmp_less(slot, place_.instance->end()); ++slot) {
-      const Fact& fact = facts[slot];
-      if (fact.hold == Hold::Vacant) {
-        list.push_back({slot, Clear, 0});
-      } else if (fact.hold == Hold::Borrowed) {
-        list.push_back({slot, fact.in_memory ? Retain : FromAddress, homes_.general[slot]});
-      } else if (!fact.in_memory) {
-        const bool is_number = fact.guess.type == Type::Number;
-        list.push_back(
-            {slot, is_number ? FromFloat : FromGeneral, is_number ? homes_.floating[slot] : homes_.general[slot]});
-      }
-    }
-    return list;
-  }
-
-  Homes homes_;
-  NativeCode& code_;
-  Profile& root_;
-  Place place_;
-  std::optional<Label> guard_exit_;
-  std::vector<Cold> cold_;
-  std::map<std::uint64_t, Label> constants_;
-  std::vector<std::pair<Label, Label>> frees_;
-  std::vector<std::pair<Label, const SideExit*>> exits_;
 };
 
 }  // namespace twill::jit
