@@ -150,7 +150,7 @@ inline void fuzz_tables(std::string_view input) {
   Ref<Record> frame;
   if (!succeeds([&] { frame = read_frame(file.path, encoding, [](std::string_view /*warning*/) {}); })) return;
   for (const Value& column : frame->fields()) {
-    if (length_of(column) != length_of(frame->slots[0])) fail("the frame is ragged");
+    if (length_of(column) != length_of(frame->slots()[0])) fail("the frame is ragged");
   }
 }
 

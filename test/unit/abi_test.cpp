@@ -81,8 +81,7 @@ void describe_layouts(std::ostream& text) {
   FIELD(Arr, data);
   FIELD(Arr, capacity);
   FIELD(Record, layout);
-  FIELD(Record, slots);
-  FIELD(Case, id);
+  FIELD(Record::Overflow, slots);
   FIELD(Case, payload);
   FIELD(Closure, prototype);
   FIELD(Closure, count);

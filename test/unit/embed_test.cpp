@@ -249,3 +249,28 @@ TEST_CASE("many Vms run on many threads") {
   threads.clear();
   CHECK(right == 8);
 }
+
+TEST_CASE("cases keep apart when a process has met more names than fit in an object's header") {
+  constexpr int first_large = static_cast<int>(twill::Case::first_large_id);
+  for (int filler = 0; static_cast<int>(twill::case_named("Filler" + std::to_string(filler))) < first_large - 3;)
+    ++filler;
+  Vm vm;
+  vm.run(R"(mode systems
+    enum Late { LateA(I64), LateB(I64), LateC(I64), LateD(I64), LateE(I64), LateF(I64), LateG }
+    fn make(n: I64) -> Late {
+      match n % 7 { 0 => LateA(n), 1 => LateB(n), 2 => LateC(n), 3 => LateD(n), 4 => LateE(n), 5 => LateF(n), _ => LateG }
+    }
+    fn place(late: Late) -> I64 {
+      match late { LateA(_) => 0, LateB(_) => 1, LateC(_) => 2, LateD(_) => 3, LateE(_) => 4, LateF(_) => 5, LateG => 6 }
+    }
+    fn is_fifth(late: Late) -> Bool = match late { LateE(_) => true, _ => false }
+    fn count_right(turns: I64) -> I64 {
+      let right = 0
+      for n in range(turns) {
+        if place(make(n)) == n % 7 and is_fifth(make(n)) == (n % 7 == 4) { right += 1 }
+      }
+      right
+    })");
+  CHECK(vm["count_right"].call<int>(20000) == 20000);
+  CHECK(vm.eval("str(make(5))").as<std::string>() == "LateF(5)");
+}

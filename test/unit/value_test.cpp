@@ -128,3 +128,14 @@ TEST_CASE("the collector frees a cycle only once nothing outside holds it") {
   collector.collect();
   CHECK(memory::pool.live_bytes() == before);
 }
+
+TEST_CASE("a record that cannot grow for want of memory stays whole") {
+  for (std::int64_t allowed = 0; allowed < 3; ++allowed) {
+    const Ref<Record> record = Record::of({{"a", make_str("kept")}});
+    const Ref<Record> sibling = record->plain_copy();
+    memory::pool.doomed_allocation = memory::pool.allocations + allowed;
+    CHECK_THROWS(record->set("b", Value::number(2)));
+    CHECK_FALSE(record->has_overflowed());
+    CHECK(equals(record, sibling));
+  }
+}

@@ -35,7 +35,7 @@ TWILL_DECL void TreeShape::add_part(std::string_view operation, const Value& tre
     parts_.push_back({Role::dictionary, dictionary->size, keys});
     dictionary->for_each([&](const Value& key, const Value& value) { keys->push(key), add_child(value); });
   } else if (const Case* with_payload = tree.get_if<Case>()) {
-    parts_.push_back({Role::payload, 1, Value::bare_case(with_payload->id)});
+    parts_.push_back({Role::payload, 1, Value::bare_case(with_payload->id())});
     add_child(with_payload->payload);
   } else {
     parts_.push_back({Role::inert, 0, tree});
@@ -75,7 +75,7 @@ class TreeShape::Builder {
 
   Value build_record(Layout& layout) {
     Ref<Record> record = Record::make(is_derivative_ ? *layout.plain() : layout);
-    for (std::size_t slot = 0; slot < layout.size(); ++slot) record->slots[slot] = build();
+    for (std::size_t slot = 0; slot < layout.size(); ++slot) record->slots()[slot] = build();
     return record;
   }
 

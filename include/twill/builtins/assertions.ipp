@@ -85,7 +85,7 @@ inline void compare(const Value& actual, const Value& expected, Tolerance tolera
     for (std::size_t slot = 0; slot < record->size(); ++slot) {
       const Value* other = expected.as<Record>().find(record->layout->name(slot));
       if (other == nullptr) mismatch();
-      compare(record->slots[slot], *other, tolerance, join_text(path, '.', record->layout->name(slot)), depth + 1);
+      compare(record->slots()[slot], *other, tolerance, join_text(path, '.', record->layout->name(slot)), depth + 1);
     }
   } else if ((is_numeric(actual) || actual.is<Arr>()) && (is_numeric(expected) || expected.is<Arr>())) {
     compare_tensors(tensor_of(actual), tensor_of(expected), tolerance, place);

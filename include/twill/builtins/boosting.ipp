@@ -48,7 +48,7 @@ inline BoostingOptions options_of(Machine& machine, const Value& given, Form for
   for (std::size_t slot = 0; slot < record.size(); ++slot) {
     const std::string_view name = record.layout->name(slot);
     try {
-      if (set_option(options, name, record.slots[slot], form) || form == Form::Flat) continue;
+      if (set_option(options, name, record.slots()[slot], form) || form == Form::Flat) continue;
     } catch (const Error& cause) {
       fail("gbm_fit: option '", name, "': ", cause.what());
     }

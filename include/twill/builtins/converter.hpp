@@ -122,7 +122,7 @@ template <class T>
 struct Converter<std::optional<T>> {
   static std::optional<T> from(const Value& value) {
     if (case_of(value) == CaseId::None) return std::nullopt;
-    if (!value.is<Case>() || value.as<Case>().id != CaseId::Some) fail_expected("an Opt", value);
+    if (!value.is<Case>() || value.as<Case>().id() != CaseId::Some) fail_expected("an Opt", value);
     Value payload = value.as<Case>().payload;
     return Converter<T>::from(payload);
   }

@@ -134,7 +134,7 @@ TWILL_DECL Res<std::string> compile_library(Host host, const LibrarySources& sou
   const Value result = function == nullptr ? Value() : machine.call_with(*function, to_value(names, Mode::Systems));
   if (!result.is<Case>()) fail("the module is no compiler");
   std::string text = Converter<std::string>::from(result.as<Case>().payload);
-  if (result.as<Case>().id == CaseId::Err) return Failure{std::move(text)};
+  if (result.as<Case>().id() == CaseId::Err) return Failure{std::move(text)};
   return text;
 }
 

@@ -155,7 +155,7 @@ inline Value names(Machine& parent, std::int64_t handle) {
   for (Unit* entry : child_of(parent, handle).entries) {
     const Value own = entry->as_record();
     const Record& fields = own.as<Record>();
-    for (std::size_t slot = 0; slot < fields.size(); ++slot) all->set(fields.layout->name(slot), fields.slots[slot]);
+    for (std::size_t slot = 0; slot < fields.size(); ++slot) all->set(fields.layout->name(slot), fields.slots()[slot]);
   }
   return all;
 }

@@ -117,7 +117,8 @@ struct Converter<T> {
       map.emplace(detail::from_copy<typename T::key_type>(key), detail::from_copy<typename T::mapped_type>(item));
     };
     if (const Record* record = value.get_if<Record>()) {
-      for (std::size_t slot = 0; slot < record->size(); ++slot) add(record->layout->names()[slot], record->slots[slot]);
+      for (std::size_t slot = 0; slot < record->size(); ++slot)
+        add(record->layout->names()[slot], record->slots()[slot]);
     } else {
       Converter<Dict>::from(value).for_each(add);
     }

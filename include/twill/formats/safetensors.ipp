@@ -46,7 +46,8 @@ inline void flatten(const Value& tree, const std::string& name, std::size_t dept
     flatten(part, join_text(name, depth == 0 ? "" : ".", step), depth + 1, leaves);
   };
   if (const Record* record = tree.get_if<Record>()) {
-    for (std::size_t slot = 0; slot < record->size(); ++slot) descend(record->slots[slot], record->layout->name(slot));
+    for (std::size_t slot = 0; slot < record->size(); ++slot)
+      descend(record->slots()[slot], record->layout->name(slot));
   } else if (const Arr* list = tree.get_if<Arr>()) {
     for (std::size_t index = 0; index < list->size; ++index) descend(list->get(index), index);
   } else if (depth == 0) {
@@ -150,7 +151,7 @@ inline bool place_at(Record& root, std::string_view name, Value leaf) {
 inline Value with_lists(Value tree) {
   Record* record = tree.get_if<Record>();
   if (record == nullptr || record->size() == 0) return tree;
-  for (std::size_t slot = 0; slot < record->size(); ++slot) record->set_slot(slot, with_lists(record->slots[slot]));
+  for (std::size_t slot = 0; slot < record->size(); ++slot) record->set_slot(slot, with_lists(record->slots()[slot]));
 
   Ref<Arr> list = Arr::make();
   while (const Value* item = record->find(std::to_string(list->size))) list->push(*item);

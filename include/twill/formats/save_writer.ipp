@@ -65,7 +65,7 @@ class Writer {
         [&](const Str& str) { write_text(Mark::Str, str.view()); },
         [&](const Bytes& bytes) { write_text(Mark::Bytes, bytes.view()); },
         [&](CaseId id) { write_case(id, value); },
-        [&](const Case& full) { write_case(full.id, value); },
+        [&](const Case& full) { write_case(full.id(), value); },
         [&](const Arr& list) { write_container(Mark::List, list.size, value); },
         [&](const Record& record) { write_container(Mark::Record, record.size(), value); },
         [&](const Dict& dict) { write_container(Mark::Dict, dict.size, value); },
@@ -151,7 +151,7 @@ class Writer {
       begin(list->get(index));
     } else if (const Record* record = container.get_if<Record>(); record != nullptr && index < record->size()) {
       text(record->layout->name(index));
-      begin(record->slots[index]);
+      begin(record->slots()[index]);
     } else if (const Dict* dict = container.get_if<Dict>(); dict != nullptr && index < dict->entries().size()) {
       write_entry(dict->entries()[index]);
     } else if (container.is<Case>() && index == 0) {

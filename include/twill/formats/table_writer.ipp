@@ -106,7 +106,7 @@ class FrameWriter {
   explicit FrameWriter(const Record& frame) {
     if (frame.size() == 0) fail("write_frame: the frame has no columns");
     for (std::size_t slot = 0; slot < frame.size(); ++slot) {
-      const OutputColumn& column = columns_.emplace_back(frame.layout->name(slot), frame.slots[slot]);
+      const OutputColumn& column = columns_.emplace_back(frame.layout->name(slot), frame.slots()[slot]);
       if (column.size() != rows())
         column.refuse("has ", column.size(), " rows, but '", columns_[0].name(), "' has ", rows());
     }

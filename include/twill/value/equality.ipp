@@ -72,7 +72,8 @@ class Comparison {
     if (left.is<Arr>()) return same_items(left.as<Arr>(), right.as<Arr>());
     if (left.is<Record>()) return same_fields(left.as<Record>(), right.as<Record>());
     if (left.is<Dict>()) return same_entries(left.as<Dict>(), right.as<Dict>());
-    return left.as<Case>().id == right.as<Case>().id && may_equal(left.as<Case>().payload, right.as<Case>().payload);
+    return left.as<Case>().id() == right.as<Case>().id() &&
+           may_equal(left.as<Case>().payload, right.as<Case>().payload);
   }
 
   bool same_items(const Arr& left, const Arr& right) {
@@ -85,7 +86,7 @@ class Comparison {
     const bool alike = left.layout.get() == right.layout.get();
     bool same = left.size() == right.size();
     for (std::size_t slot = 0; same && slot < left.size(); ++slot) {
-      same = may_equal(left.slots[slot], alike ? right.slots + slot : right.find(left.layout->name(slot)));
+      same = may_equal(left.slots()[slot], alike ? right.slots() + slot : right.find(left.layout->name(slot)));
     }
     return same;
   }

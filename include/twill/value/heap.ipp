@@ -87,7 +87,7 @@ inline void empty_container(Object& object) {
     case Kind::Arr: return static_cast<Arr&>(object).clear();
     case Kind::Dict: return static_cast<Dict&>(object).clear();
     case Kind::Cell: static_cast<Cell&>(object).value = Value(); return;
-    case Kind::Record: std::fill_n(static_cast<Record&>(object).slots, static_cast<Record&>(object).size(), Value());
+    case Kind::Record: std::fill_n(static_cast<Record&>(object).slots(), static_cast<Record&>(object).size(), Value());
     default: return;
   }
 }
@@ -154,7 +154,7 @@ TWILL_DECL void destroy(Object* object) noexcept {
   // A case holds one value, so it is freed before that is, with no call and no depth to count.
   while (object->kind == Kind::Case) {
     Value payload = std::move(static_cast<Case*>(object)->payload);
-    memory::release(object, sizeof(Case));
+    memory::release(object, static_cast<Case*>(object)->block_size());
     if (!payload.is_sole_owner()) return;
     object = payload.object();
     payload.leak();

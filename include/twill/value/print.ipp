@@ -48,7 +48,7 @@ class Printer {
         [&](const Opaque& opaque) { text_ += opaque.data->text(); },
         [&](const Closure& closure) { print_function(*closure.prototype); },
         [&](const Native& native) { text_ += "<builtin " + native.name + ">"; },
-        [&](const Case& full) { open(value, std::string(case_name(full.id)) + '('); },
+        [&](const Case& full) { open(value, std::string(case_name(full.id())) + '('); },
         [&](const Arr&) { open(value, "["); },
         [&](const Object&) { open(value, "{"); },
     });
@@ -94,7 +94,7 @@ class Printer {
     if (const Arr* arr = container.get_if<Arr>()) {
       index < arr->size ? begin_item(nullptr, arr->get(index)) : close(']');
     } else if (const Record* record = container.get_if<Record>()) {
-      index < record->size() ? begin_item(&record->layout->names()[index], record->slots[index]) : close('}');
+      index < record->size() ? begin_item(&record->layout->names()[index], record->slots()[index]) : close('}');
     } else if (const Case* full = container.get_if<Case>()) {
       index == 0 ? begin(full->payload) : close(')');
     } else if (const auto entries = container.as<Dict>().entries(); index == entries.size()) {

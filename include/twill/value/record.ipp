@@ -34,21 +34,27 @@ TWILL_DECL void Layout::extend(Ref<Layout>& layout, std::string_view name) {
     return;
   }
   if (layout->references == 1) {
-    layout->names_.push_back(make_str(name));
+    layout->append(name);
     layout->derived_ = {};
     return;
   }
   Ref<Layout> longer = make(layout->names_);
-  longer->names_.push_back(make_str(name));
+  longer->append(name);
 
   // Remembering every step of a long chain would keep a quadratic number of names alive.
   if (longer->size() <= most_searched) layout->derived_ = longer;
   layout = std::move(longer);
 }
 
+TWILL_DECL void Layout::append(std::string_view name) {
+  names_.push_back(make_str(name));
+  field_count = names_.size();
+  is_extension_ = true;
+}
+
 TWILL_DECL Record::~Record() {
-  std::destroy_n(slots, size());
-  release_outgrown_slots();
+  std::destroy_n(slots(), size());
+  release_overflow();
 }
 
 TWILL_DECL Ref<Record> Record::of(std::initializer_list<std::pair<std::string_view, Value>> fields) {
@@ -58,7 +64,7 @@ TWILL_DECL Ref<Record> Record::of(std::initializer_list<std::pair<std::string_vi
 }
 
 TWILL_DECL Ref<Record> Record::plain_copy() const {
-  return make(*layout->plain(), [&](std::size_t slot) { return slots[slot]; });
+  return make(*layout->plain(), [&](std::size_t slot) { return slots()[slot]; });
 }
 
 TWILL_DECL void Record::set(std::string_view name, Value value) {
@@ -67,20 +73,33 @@ TWILL_DECL void Record::set(std::string_view name, Value value) {
 
   Collector::note_store(*this, value);
   const std::size_t count = size();
-  if (count == capacity) {
-    const std::size_t larger = std::max<std::size_t>(2 * count, 4);
-    auto* moved = static_cast<Value*>(memory::allocate(larger * sizeof(Value)));
-    std::uninitialized_move_n(slots, count, moved);
-    release_outgrown_slots();
-    slots = moved;
-    capacity = static_cast<std::uint32_t>(larger);
+  if (has_overflowed() && count < overflow().capacity) {
+    Layout::extend(layout, name);
+  } else {
+    extend_outside(name, std::max<std::size_t>(2 * count, 4));
   }
-  Layout::extend(layout, name);
-  new (slots + count) Value(std::move(value));
+  new (slots() + count) Value(std::move(value));
 }
 
-TWILL_DECL void Record::release_outgrown_slots() {
-  if (capacity != inline_capacity) memory::release(slots, capacity * sizeof(Value));
+/// The fields move only once nothing can fail, since a layout that is no extension promises that they have not.
+TWILL_DECL void Record::extend_outside(std::string_view name, std::size_t capacity) {
+  const auto count = static_cast<std::uint32_t>(size());
+  auto* moved = static_cast<Value*>(memory::allocate(capacity * sizeof(Value)));
+  try {
+    Layout::extend(layout, name);
+  } catch (...) {
+    memory::release(moved, capacity * sizeof(Value));
+    throw;
+  }
+  std::uninitialized_move_n(slots(), count, moved);
+  const Overflow larger{moved, static_cast<std::uint32_t>(capacity), has_overflowed() ? overflow().first_count : count};
+  release_overflow();
+  new (trailing<Overflow>(this)) Overflow(larger);
+  detail = 1;
+}
+
+TWILL_DECL void Record::release_overflow() {
+  if (has_overflowed()) memory::release(overflow().slots, overflow().capacity * sizeof(Value));
 }
 
 }  // namespace twill

@@ -65,7 +65,8 @@ class TreeBuilder {
     if (const Arr* list = parent.get_if<Arr>()) return position < list->size ? list->get(position) : Value::absent();
     const Record& record = parent.as<Record>();
     const auto* wanted = open_.back().layout.get();
-    const Value* field = record.layout.get() == wanted ? record.slots + position : record.find(wanted->name(position));
+    const Value* field =
+        record.layout.get() == wanted ? record.slots() + position : record.find(wanted->name(position));
     return field == nullptr ? Value::absent() : *field;
   }
 

@@ -131,7 +131,7 @@ class Packer {
         [&](Arr& list) { return list.elements() == Elements::Boxed ? container(shell(Shell::List)) : write_raw(list); },
         [&](Dict&) { return container(shell(Shell::Dict)); },
         [&](Record& record) { return container(shell(Shell::Record, layout_reference(*record.layout))); },
-        [&](Case& full) { return container(shell(Shell::Case, case_reference(full.id))); },
+        [&](Case& full) { return container(shell(Shell::Case, case_reference(full.id()))); },
         [&](Closure& closure) { return container(write_closure(static_cast<Function&>(*closure.prototype))); },
         [&](Native& native) { return container(write_native(native)); },
         [&](const auto&) { return value.bits(); },

@@ -89,13 +89,13 @@ TWILL_INLINE Record* cached_record(const Value& value, FieldCache cache) {
 template <class Out>
 [[gnu::noinline]] void get_uncached_field(Out& out, const Value& record, FieldCache cache, const Machine& machine) {
   if (!refill(record, cache, machine)) fail_field(record, cache, machine);
-  assign(out, record.as<Record>().slots[cache.slot()]);
+  assign(out, record.as<Record>().slots()[cache.slot()]);
 }
 
 template <class Out>
 TWILL_INLINE void get_field(Context& c, Out& out, const Value& value, FieldCache cache) {
   if (const Record* record = cached_record(value, cache)) [[likely]] {
-    assign(out, record->slots[cache.slot()]);
+    assign(out, record->slots()[cache.slot()]);
   } else {
     get_uncached_field(out, value, cache, c.machine);
   }
@@ -103,7 +103,7 @@ TWILL_INLINE void get_field(Context& c, Out& out, const Value& value, FieldCache
 
 TWILL_INLINE void find_field(Context& c, Value& out, const Value& record, FieldCache cache) {
   if (record.is<Record>() && (cached_record(record, cache) != nullptr || refill(record, cache, c.machine))) {
-    out = record.as<Record>().slots[cache.slot()];
+    out = record.as<Record>().slots()[cache.slot()];
   } else {
     out = Value::absent();
   }
@@ -129,7 +129,7 @@ TWILL_INLINE void set_field(Context& c, const Value& value, FieldCache cache, In
   if constexpr (std::is_same_v<In, Taken>) {
     if ((record->flags & Object::suspect) == 0) Collector::note_store(*record, operand.get());
   }
-  overwrite(record->slots[cache.slot()], operand);
+  overwrite(record->slots()[cache.slot()], operand);
 }
 
 // Items.

@@ -93,7 +93,7 @@ TWILL_INLINE void if_below_length(Context& c, std::int64_t index, const Value& c
 }
 
 TWILL_INLINE void if_case(Context& c, const Value& value, CaseId id, bool sense, Target target) {
-  const bool holds = value.is<Case>() ? value.as<Case>().id == id : value.bits() == Value::bare_case(id).bits();
+  const bool holds = value.is<Case>() ? value.as<Case>().id() == id : value.bits() == Value::bare_case(id).bits();
   if (holds == sense) jump(c, target);
 }
 

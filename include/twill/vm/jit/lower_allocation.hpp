@@ -8,7 +8,7 @@ namespace twill::jit {
 inline constexpr x86::Mem new_object = spare_word;
 
 /// As `memory::allocate` and Object's constructor do. Leaves the object's address in rax and in `new_object`.
-inline void allocate_object(Flow& f, Kind kind, std::size_t bytes) {
+inline void allocate_object(Flow& f, Kind kind, std::size_t bytes, std::uint32_t detail = 0) {
   const std::size_t list = offsetof(memory::Pool, free_lists) + sizeof(void*) * memory::detail::size_class(bytes);
   const x86::Mem head = x86::qword_ptr(x86::rdx, static_cast<std::int32_t>(list));
   const Label has_block = f.a.newLabel();
@@ -26,9 +26,9 @@ inline void allocate_object(Flow& f, Kind kind, std::size_t bytes) {
   f.a.add(TWILL_MEMBER(x86::rdx, memory::Pool, bytes_allocated), bytes);
   f.a.bind(has_block);
 
-  static_assert(offsetof(Object, kind) == 4 && sizeof(Object) == 8);
+  static_assert(offsetof(Object, kind) == 4 && offsetof(Object, detail) == 6);
   f.a.mov(TWILL_MEMBER(x86::rax, Object, references), 1);
-  f.a.mov(x86::dword_ptr(x86::rax, 4), static_cast<int>(kind));
+  f.a.mov(x86::dword_ptr(x86::rax, 4), static_cast<std::uint32_t>(kind) | detail << 16);
   f.a.mov(new_object, x86::rax);
 }
 
@@ -47,25 +47,21 @@ inline void finish_object(Flow& f, Slot out, Guess guess) {
 }
 
 inline bool lower_new_case(Flow& f, const Node& node) {
-  allocate_object(f, Kind::Case, sizeof(Case));
-  f.a.mov(TWILL_MEMBER(x86::rax, Case, id), *node.words(1));
+  if (node.read<CaseId>(1) >= Case::first_large_id) return false;
+  allocate_object(f, Kind::Case, sizeof(Case), *node.words(1));
   initialise_part(f, offsetof(Case, payload), node.source(2));
   finish_object(f, node.slot(0), {Type::Case});
   return true;
 }
 
 inline bool lower_new_record(Flow& f, const Node& node) {
-  const std::size_t bytes = sizeof(Record) + sizeof(Value) * node.list.size();
+  const std::size_t bytes = Record::block_size_for(node.list.size());
   if (bytes > memory::largest_pooled) return false;
   const auto layout = node.read<std::uintptr_t>(1);
   allocate_object(f, Kind::Record, bytes);
   f.a.mov(x86::rcx, layout);
   f.a.inc(TWILL_MEMBER(x86::rcx, Object, references));
   f.a.mov(TWILL_MEMBER(x86::rax, Record, layout), x86::rcx);
-  f.a.lea(x86::rcx, x86::ptr(x86::rax, sizeof(Record)));
-  f.a.mov(TWILL_MEMBER(x86::rax, Record, slots), x86::rcx);
-  f.a.mov(TWILL_MEMBER(x86::rax, Record, capacity), node.list.size());
-  f.a.mov(TWILL_MEMBER(x86::rax, Record, inline_capacity), node.list.size());
   Guess made{Type::Record, layout};
   for (std::size_t index = 0; index < node.list.size(); ++index) {
     if (f.facts[node.list[index].slot].guess.type == Type::Number) made.number_fields |= field_bit(index);

@@ -105,12 +105,20 @@ inline bool lower_below_length(Flow& f, const Node& node) {
   return true;
 }
 
+/// As `Case::id` does, but any id above `highest` may come out as another such.
+inline void load_id_of(Flow& f, const x86::Gp& object, CaseId highest) {
+  f.a.movzx(x86::eax, TWILL_MEMBER(object, Object, detail));
+  if (highest < Case::first_large_id) return;
+  const Label is_small = f.a.newLabel();
+  f.a.cmp(x86::eax, static_cast<int>(Case::first_large_id));
+  f.a.jne(is_small);
+  f.a.mov(x86::eax, x86::dword_ptr(object, sizeof(Case)));
+  f.a.bind(is_small);
+}
+
 /// Leaves the id of the slot's case in eax, or -1 if it is no enum value. Uses rcx and rdx.
-inline void load_case_id(Flow& f, Slot slot) {
-  if (f.facts[slot].guess.type == Type::Case) {
-    f.a.mov(x86::eax, TWILL_MEMBER(f.address(slot, x86::rdx), Case, id));
-    return;
-  }
+inline void load_case_id(Flow& f, Slot slot, CaseId highest) {
+  if (f.facts[slot].guess.type == Type::Case) return load_id_of(f, f.address(slot, x86::rdx), highest);
   const x86::Mem value = f.stored(slot);
   const Label done = f.a.newLabel();
   f.compare_tag(x86::rcx, value, Tag::Case);
@@ -122,12 +130,12 @@ inline void load_case_id(Flow& f, Slot slot) {
     f.a.jmp(done);
   }));
   f.load_address(x86::rdx, value);
-  f.a.mov(x86::eax, TWILL_MEMBER(x86::rdx, Case, id));
+  load_id_of(f, x86::rdx, highest);
   f.a.bind(done);
 }
 
 inline void lower_case_test(Flow& f, const Node& node) {
-  load_case_id(f, node.slot(0));
+  load_case_id(f, node.slot(0), node.read<CaseId>(1));
   f.a.cmp(x86::eax, *node.words(1));
   branch_by_sense(f, node, Condition::kEqual);
 }
@@ -135,7 +143,7 @@ inline void lower_case_test(Flow& f, const Node& node) {
 inline void lower_switch(Flow& f, const Node& node) {
   constexpr std::size_t most_compared = 4;
   const vm::Cases cases{node.words(1)};
-  load_case_id(f, node.slot(0));
+  load_case_id(f, node.slot(0), static_cast<CaseId>(cases.lowest() + cases.size()));
   const Label others = f.a.newLabel();
   std::vector<Label> labels(cases.size(), others);
   auto target = node.targets.begin();
@@ -177,7 +185,7 @@ void branch_with_effect(Flow& f, const Node& node, Test test, Taken taken) {
 inline bool lower_unwrap(Flow& f, const Node& node) {
   if (!may_guess(node)) return false;
   const Slot outcome = node.slot(1);
-  load_case_id(f, outcome);
+  load_case_id(f, outcome, CaseId::Err);
   f.a.cmp(x86::eax, static_cast<int>(CaseId::Err));
   f.a.ja(f.wrong_guess());
   const auto test = [&](const Label& has_failed) {

@@ -127,10 +127,15 @@ class Slots : public ColdPaths {
     const auto offset = static_cast<std::int32_t>(sizeof(Value) * position);
 
     if (facts[slot].guess.type == Type::Closure) return x86::qword_ptr(record, offset + std::int32_t{sizeof(Closure)});
+    if (!facts[slot].guess.layout()->is_extension()) {
+      return x86::qword_ptr(record, offset + std::int32_t{sizeof(Record)});
+    }
 
-    // A struct gains no fields, so they stay in its own block.
-    if (facts[slot].guess.layout()->is_struct()) return x86::qword_ptr(record, offset + std::int32_t{sizeof(Record)});
-    a.mov(x86::rdx, TWILL_MEMBER(record, Record, slots));
+    // As `Record::slots` does.
+    static_assert(offsetof(Record::Overflow, slots) == 0);
+    a.cmp(TWILL_MEMBER(record, Object, detail), 0);
+    a.lea(x86::rdx, x86::ptr(record, sizeof(Record)));
+    a.cmovne(x86::rdx, x86::qword_ptr(x86::rdx));
     return x86::qword_ptr(x86::rdx, offset);
   }
 

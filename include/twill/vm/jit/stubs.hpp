@@ -76,6 +76,8 @@ inline void measure_plain_case(x86::Assembler& a, const asmjit::Label& holds_mor
   a.mov(x86::rax, TWILL_MEMBER(x86::rcx, Case, payload));
   a.cmp(x86::rax, TWILL_MEMBER(runtime_register, Runtime, first_object));
   a.jae(holds_more);
+  a.cmp(TWILL_MEMBER(x86::rcx, Object, detail), static_cast<std::int16_t>(Case::first_large_id));
+  a.je(holds_more);
   a.mov(x86::edx, sizeof(Case));
 }
 
@@ -91,10 +93,12 @@ inline void measure_plain_text(x86::Assembler& a, const asmjit::Label& holds_mor
 /// It also gives up the record's layout, unless that would free it.
 inline void measure_plain_record(x86::Assembler& a, const asmjit::Label& holds_more) {
   constexpr std::uint32_t most_fields = 16;
-  a.mov(x86::edx, TWILL_MEMBER(x86::rcx, Record, capacity));
-  a.cmp(x86::edx, TWILL_MEMBER(x86::rcx, Record, inline_capacity));
+  constexpr std::int32_t fewest_fields = sizeof(Record::Overflow) / sizeof(Value);
+  a.cmp(TWILL_MEMBER(x86::rcx, Object, detail), 0);
   a.jne(holds_more);
-  a.lea(x86::eax, x86::ptr(x86::rdx, -1));
+  a.mov(x86::rdx, TWILL_MEMBER(x86::rcx, Record, layout));
+  a.mov(x86::rdx, TWILL_MEMBER(x86::rdx, Layout, field_count));
+  a.lea(x86::eax, x86::ptr(x86::rdx, -fewest_fields));
   a.cmp(x86::eax, most_fields);
   a.jae(holds_more);
   const asmjit::Label next_field = a.newLabel();
@@ -109,7 +113,7 @@ inline void measure_plain_record(x86::Assembler& a, const asmjit::Label& holds_m
   a.cmp(TWILL_MEMBER(x86::rax, Object, references), 1);
   a.je(holds_more);
   a.dec(TWILL_MEMBER(x86::rax, Object, references));
-  a.mov(x86::edx, TWILL_MEMBER(x86::rcx, Record, capacity));
+  a.mov(x86::rdx, TWILL_MEMBER(x86::rax, Layout, field_count));
   a.lea(x86::edx, x86::ptr(sizeof(Record), x86::rdx, 3));
 }
 

@@ -39,7 +39,7 @@ inline bool is_like(const Value& model, const Value& value) {
       return &found == &wanted || (found.is_struct() == wanted.is_struct() &&
                                    std::ranges::equal(found.names(), wanted.names(), {}, text, text));
     }
-    case Kind::Case: return value.as<Case>().id == model.as<Case>().id;
+    case Kind::Case: return value.as<Case>().id() == model.as<Case>().id();
     case Kind::Closure: return value.as<Closure>().prototype == model.as<Closure>().prototype;
     case Kind::Native:
       return value.as<Native>().builtin == model.as<Native>().builtin &&
@@ -54,7 +54,7 @@ inline Value with_children(const Value& model, Args children) {
   const auto child = [&](std::size_t at) { return std::move(children[at]); };
   switch (model.kind()) {
     case Kind::Record: return Record::make(*model.as<Record>().layout, child);
-    case Kind::Case: return make_case(model.as<Case>().id, child(0));
+    case Kind::Case: return make_case(model.as<Case>().id(), child(0));
     case Kind::Cell: return make_object<Cell>(0, child(0));
     case Kind::Closure: return Closure::make(*model.as<Closure>().prototype, children.size(), child);
     case Kind::Native:
