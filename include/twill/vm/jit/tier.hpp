@@ -37,7 +37,12 @@ class Tier final : public NativeTier {
     runtime_.limit = usual_limit_;
   }
 
-  std::int64_t first_coldness() const override { return thresholds_.until_watched; }
+  /// In a run that has made many functions hot, one that is called a hundred times will nearly always be called more.
+  std::int64_t first_coldness() const override {
+    constexpr std::int64_t times_as_soon = 8;
+    return thresholds_.until_watched / (code_.size() < compilations_of_long_run ? 1 : times_as_soon);
+  }
+
   void interrupt() override { runtime_.limit = 0; }
   [[noreturn]] void rethrow() override { std::rethrow_exception(std::exchange(runtime_.error, nullptr)); }
 
