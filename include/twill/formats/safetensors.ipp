@@ -36,7 +36,7 @@ template <class Key>
 std::vector<NamedTensor*> ordered_by(NamedTensors& tensors, Key key) {
   std::vector<NamedTensor*> order;
   for (NamedTensor& entry : tensors) order.push_back(&entry);
-  std::ranges::stable_sort(order, {}, [&](const NamedTensor* entry) { return key(*entry); });
+  std::ranges::sort(order, {}, [&](const NamedTensor* entry) { return std::pair(key(*entry), entry); });
   return order;
 }
 
@@ -76,7 +76,8 @@ inline std::string json_list(const Shape& numbers) {
 }
 
 inline std::string safetensors_header(const NamedTensors& tensors) {
-  std::unordered_set<std::string_view> taken{metadata_name};
+  std::unordered_set<std::string> taken;
+  taken.insert(std::string(metadata_name));
   std::string text = "{";
   for (const NamedTensor& entry : tensors) {
     if (!taken.insert(entry.name).second) fail("save_safetensors: the name '", entry.name, "' is taken");

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
-#include <deque>
 #include <string>
 #include <unordered_map>
 
@@ -23,17 +22,17 @@ class Scanner {
   /// Moves to the next line that has words, if there is one.
   bool next_line() {
     if (words_left() > 0) reject(take(), "expected the end of the line");
+    taken_ = 0;
     for (words_.clear(); words_.empty() && offset_ < text_.size();) split_line();
     return !words_.empty();
   }
 
-  std::size_t words_left() const { return words_.size(); }
-  std::string_view peek() const { return words_.empty() ? "" : words_.front(); }
+  std::size_t words_left() const { return words_.size() - taken_; }
+  std::string_view peek() const { return words_left() == 0 ? "" : words_[taken_]; }
 
   std::string_view take() {
-    if (words_.empty()) reject(last_.substr(last_.size()), "the line ends too soon");
-    last_ = words_.front();
-    words_.pop_front();
+    if (words_left() == 0) reject(last_.substr(last_.size()), "the line ends too soon");
+    last_ = words_[taken_++];
     return last_;
   }
 
@@ -100,7 +99,8 @@ class Scanner {
 
   std::string_view text_;
   std::size_t offset_ = 0;
-  std::deque<std::string_view> words_;
+  std::vector<std::string_view> words_;
+  std::size_t taken_ = 0;
   std::string_view last_;
 };
 

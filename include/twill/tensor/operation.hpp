@@ -163,7 +163,9 @@ class Erased final : public Operation {
  public:
   explicit Erased(const Op& op) : op_(op) {}
 
-  std::unique_ptr<const Operation> clone() const override { return std::make_unique<Erased>(op_); }
+  /// `make_unique` would have the compiler build a `unique_ptr` of its own for each operation, which takes it seconds.
+  std::unique_ptr<const Operation> clone() const override { return std::unique_ptr<const Operation>(new Erased(op_)); }
+
   Tensor compute(Inputs inputs) const override { return simplified(op_.compute(inputs)); }
   Tensor batch(const Batch& inputs) const override { return op_.batch(inputs); }
 

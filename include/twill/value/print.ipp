@@ -107,7 +107,7 @@ class Printer {
   std::string& text_;
   std::size_t longest_;
   std::vector<Open> open_;
-  std::unordered_set<const Object*> inside_;
+  std::unordered_set<const void*> inside_;
 };
 
 }  // namespace detail

@@ -54,24 +54,14 @@ TWILL_ONE_COPY inline const void* const* dispatch(Machine* machine, const Word* 
   step<Op::name>(c);                                              \
   TWILL_NEXT
 
-// A copy of the second handler is some 3% faster than a jump to it, but GCC takes time quadratic in the copies, and
-// half a minute for them in a unit as large as the header-only library.
-#ifdef TWILL_COMPILED
-#define TWILL_THEN(second) \
-  step<Op::second>(c);     \
-  TWILL_NEXT
-#else
-#define TWILL_THEN(second) goto on_##second;
-#endif
-
 #define TWILL_PAIR_LABEL(first, second)       \
   on_##first##_##second : step<Op::first>(c); \
-  TWILL_THEN(second)
+  step<Op::second>(c);                        \
+  TWILL_NEXT
 
     TWILL_OPCODES(TWILL_LABEL)
     TWILL_PAIRS(TWILL_PAIR_LABEL)
 #undef TWILL_PAIR_LABEL
-#undef TWILL_THEN
 #undef TWILL_LABEL
 #undef TWILL_NEXT
 

@@ -96,9 +96,7 @@ class Machine {
     for (const auto& [key, held] : states_) {
       if (key == &state_key<T>) return *static_cast<T*>(held.get());
     }
-    const auto made = std::make_shared<T>();
-    states_.emplace_back(&state_key<T>, made);
-    return *made;
+    return *static_cast<T*>(add_state(&state_key<T>, {new T(), [](void* held) { delete static_cast<T*>(held); }}));
   }
 
   /// Stops the running code with an error at its next jump. Safe in a signal handler, and from any thread.
@@ -147,6 +145,9 @@ class Machine {
   template <class T>
   static inline char state_key = 0;
 
+  using State = std::unique_ptr<void, void (*)(void*)>;
+
+  TWILL_DECL void* add_state(const void* key, State state);
   TWILL_DECL Value call_function(Function& function, const Value& closure, Args arguments);
   TWILL_DECL std::size_t deeper_callback() const;
   [[noreturn]] TWILL_DECL void unwind_to(Frame* caller);
@@ -161,7 +162,7 @@ class Machine {
   std::unordered_map<std::string_view, std::unique_ptr<Unit>> units_;
   std::unordered_map<std::string, Value> natives_;
   std::unordered_map<std::string, Ref<Layout>> layouts_;
-  std::vector<std::pair<const void*, std::shared_ptr<void>>> states_;
+  std::vector<std::pair<const void*, State>> states_;
   std::string base_directory_;
   Console silent_console_;
 };

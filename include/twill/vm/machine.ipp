@@ -161,6 +161,10 @@ TWILL_DECL Value Machine::call(const Value& callee, Args arguments) {
   return vm::invoke(*this, *held, arguments);
 }
 
+TWILL_DECL void* Machine::add_state(const void* key, State state) {
+  return states_.emplace_back(key, std::move(state)).second.get();
+}
+
 TWILL_DECL std::size_t Machine::deeper_callback() const {
   if (callback_depth_ >= limits::callback_depth) {
     fail("stack overflow: the recursion through builtins or imports is ", callback_depth_, " calls deep");

@@ -29,6 +29,11 @@ namespace twill::vm {
   PAIR(first, Add) PAIR(first, KAdd) PAIR(first, Sub) PAIR(first, Mul) PAIR(first, Div) PAIR(first, KDiv) \
   PAIR(first, GetField) PAIR(first, Index) PAIR(first, NextFloat) PAIR(first, CallValue) PAIR(first, Return)
 
+// GCC takes time quadratic in the handlers, and the more so in a large unit. Header-only, pairs would add a tenth to the
+// time for compiling, for a twentieth of the interpreter's speed.
+#ifndef TWILL_COMPILED
+#define TWILL_PAIRS(PAIR)
+#else
 #define TWILL_PAIRS(PAIR) \
   TWILL_AFTER_INT(PAIR, AddInt) TWILL_AFTER_INT(PAIR, AddIntK) TWILL_AFTER_INT(PAIR, MulInt) \
   TWILL_AFTER_INT(PAIR, MulIntK) TWILL_AFTER_INT(PAIR, RemIntK) TWILL_AFTER_INT(PAIR, ShrIntK) \
@@ -43,12 +48,13 @@ namespace twill::vm {
   PAIR(GetFieldBool, IfTrue) PAIR(Length, IfLessEqInt) PAIR(Payload, GetField) PAIR(GetField, Call) \
   PAIR(GetField, GetItemInt) PAIR(GetField, IfEqualK) PAIR(GetField, Switch) PAIR(Load, Return) \
   PAIR(AddFloatK, NextInt)
+#endif
 // clang-format on
 
 /// For each two opcodes, the position of their handler among the addresses, or 0.
 inline constexpr auto pair_handlers = [] {
   std::array<std::array<std::uint16_t, opcode_table.size()>, opcode_table.size()> table{};
-  std::uint16_t next = opcode_table.size();
+  [[maybe_unused]] std::uint16_t next = opcode_table.size();
 #define TWILL_ENTER(first, second) table[static_cast<Word>(Op::first)][static_cast<Word>(Op::second)] = next++;
   TWILL_PAIRS(TWILL_ENTER)
 #undef TWILL_ENTER

@@ -61,7 +61,7 @@ class Unit {
   std::vector<std::optional<Value>> constants_;
   std::vector<Ref<Layout>> layouts_;
   std::vector<std::unique_ptr<Function>> functions_;
-  std::unordered_map<std::string_view, std::size_t> declared_;  ///< filled only if there are many
+  std::unordered_map<std::string_view, Word> declared_;  ///< filled only if there are many
 };
 
 }  // namespace twill

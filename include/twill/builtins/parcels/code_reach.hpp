@@ -87,7 +87,7 @@ class CodeReach {
   }
 
   std::unordered_set<const void*> seen_;
-  std::unordered_set<const Unit*> exported_;
+  std::unordered_set<const void*> exported_;
   std::vector<Function*> unread_;
   std::vector<Global> globals_;
   std::vector<Unit*> units_;

@@ -34,7 +34,7 @@ class Plan {
 
   std::vector<std::string> names() const {
     std::vector<std::string> names;
-    std::unordered_map<std::string, int> last_suffix;
+    std::unordered_map<std::string, std::uint32_t> last_suffix;
     for (std::size_t column = 0; column < width(); ++column) {
       const HeaderCell& cell = head_.header[column];
       const std::string written = cell.text.empty() && !cell.is_quoted ? join_text("column", column + 1) : cell.text;
