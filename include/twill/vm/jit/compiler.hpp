@@ -120,6 +120,7 @@ class Compiler {
 
       case Op::Jump: f.jump_to(node.targets[0]); break;
       case Op::IfAbsent: lower_absence(f, node); break;
+      case Op::IfEqual: lower_equality(f, node); break;
       case Op::IfEqualInt:
       case Op::IfEqualIntK: lower_int_comparison(f, node, Condition::kEqual); break;
       case Op::IfUnequalInt:
@@ -189,7 +190,6 @@ class Compiler {
       case Op::Math: return lower_math(f, node);
 
       case Op::IfTrue: return lower_truth(f, node);
-      case Op::IfEqual: return lower_equality(f, node);
       case Op::IfEqualK: return lower_constant_equality(f, node);
       case Op::IfEqualFloat: return lower_float_equality(f, node);
       case Op::IfLess:
@@ -242,6 +242,7 @@ class Compiler {
       case Op::PopInt: return lower_pop(f, node);
       case Op::FindKey: return lower_find_key(f, node);
       case Op::SetKey: return lower_set_key(f, node);
+      case Op::NewList: return lower_new_list(f, node);
       case Op::NewCase:
       case Op::NewCaseInt: return lower_new_case(f, node);
       case Op::NewRecord: return lower_new_record(f, node);

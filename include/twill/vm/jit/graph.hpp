@@ -143,9 +143,10 @@ inline std::optional<Type> type_without_conversion(Conversion conversion) {
   }
 }
 
-/// In instructions. Without a loop to lift its checks out of, a callee gains less for the time that compiling it takes.
+/// In instructions. A callee gains less for the time that compiling it takes if there is no loop to lift its checks out
+/// of, or if it makes calls, after which they are made again.
 inline constexpr std::size_t largest_inlined = 64;
-inline constexpr std::size_t largest_inlined_without_loop = 24;
+inline constexpr std::size_t largest_inlined_anywhere = 24;
 
 class Graph {
  public:
@@ -256,12 +257,19 @@ class Graph {
   bool is_worth_inlining(const Node& call) const {
     const Profile* profile = call.callee->profile;
     if (profile == nullptr || call.site->runs == 0 || call.site->has_failed || call.site->is_polymorphic) return false;
-    const std::size_t largest = has_loop_ ? largest_inlined : largest_inlined_without_loop;
+    const std::size_t largest = has_loop_ && !calls_others(*profile) ? largest_inlined : largest_inlined_anywhere;
     const bool is_small = profile->sites.size() <= largest && profile->points.size() == 1;
     const bool has_room = call.instance->end() + call.callee->frame_slots <= most_slots &&
                           nodes.size() < most_nodes_with_inlining && call.instance->depth < deepest_inlining;
     if (std::ranges::any_of(profile->sites, &Site::needs_interpreter)) return false;
     return is_small && has_room && profile->sites[1].runs > 0 && recursion_depth(call) < 2;
+  }
+
+  static bool calls_others(const Profile& profile) {
+    return std::ranges::any_of(profile.sites, [&](const Site& site) {
+      if (site.runs == 0) return false;
+      return site.op == Op::Call ? vm::read<Function*>(site.operand(1)) != &profile.function : site.op == Op::CallValue;
+    });
   }
 
   static int recursion_depth(const Node& call) {

@@ -1,4 +1,4 @@
-// Makes records and cases inline, from the thread's free lists.
+// Makes records, cases and empty lists inline, from the thread's free lists.
 #pragma once
 
 #include "twill/vm/jit/lower_values.hpp"
@@ -51,6 +51,16 @@ inline bool lower_new_case(Flow& f, const Node& node) {
   allocate_object(f, Kind::Case, sizeof(Case), *node.words(1));
   initialise_part(f, offsetof(Case, payload), node.source(2));
   finish_object(f, node.slot(0), {Type::Case});
+  return true;
+}
+
+inline bool lower_new_list(Flow& f, const Node& node) {
+  if (!node.list.empty()) return false;
+  allocate_object(f, Kind::Arr, sizeof(Arr));
+  f.a.mov(TWILL_MEMBER(x86::rax, Arr, size), 0);
+  f.a.mov(TWILL_MEMBER(x86::rax, Arr, data), 0);
+  f.a.mov(TWILL_MEMBER(x86::rax, Arr, capacity), 0);
+  finish_object(f, node.slot(0), {Type::Arr});
   return true;
 }
 

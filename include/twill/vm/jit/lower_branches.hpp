@@ -60,10 +60,35 @@ inline bool lower_text_order(Flow& f, const Node& node, Condition holds) {
   return true;
 }
 
-inline bool lower_equality(Flow& f, const Node& node) {
-  if (!load_texts(f, node, 0)) return lower_float_equality(f, node);
-  branch_on_difference(f, node, [&](const Label& differs) { compare_texts(f, differs); });
-  return true;
+/// Mostly of enum values. One without a payload, like any immediate, equals only itself.
+inline void lower_any_equality(Flow& f, const Node& node) {
+  const x86::Mem left = f.stored(node.slot(0));
+  const x86::Mem right = f.stored(node.slot(1));
+  const Label by_bits = f.a.newLabel();
+  const Label compared = f.a.newLabel();
+  f.compare_tag(x86::rcx, left, Tag::Immediate);
+  f.a.je(by_bits);
+  f.compare_tag(x86::rcx, right, Tag::Immediate);
+  f.a.jne(f.out_of_line([&f, left, right, compared] {
+    f.a.lea(x86::rcx, left);
+    f.a.lea(x86::rdx, right);
+    call_fallible(f, compare_values);
+    f.a.cmp(x86::eax, are_equal_values);
+    f.a.jmp(compared);
+  }));
+  f.a.bind(by_bits);
+  f.a.mov(x86::rax, left);
+  f.a.cmp(x86::rax, right);
+  f.a.bind(compared);
+  branch_by_sense(f, node, Condition::kEqual);
+}
+
+inline void lower_equality(Flow& f, const Node& node) {
+  if (load_texts(f, node, 0)) {
+    branch_on_difference(f, node, [&](const Label& differs) { compare_texts(f, differs); });
+  } else if (!lower_float_equality(f, node)) {
+    lower_any_equality(f, node);
+  }
 }
 
 inline bool lower_constant_equality(Flow& f, const Node& node) {

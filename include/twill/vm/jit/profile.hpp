@@ -154,6 +154,7 @@ class Profile {
 
   void observe_point(Site& point, const Value* base) const {
     point.runs = 1;
+    if (&point == points.front()) return;  // Only the head of a loop is guarded.
     point.values.resize(function.counted_slots);
     for (std::size_t slot = 0; slot < function.counted_slots; ++slot) point.values[slot].add_with_fields(base[slot]);
   }

@@ -288,6 +288,14 @@ inline std::uint64_t grow_bytes(Runtime* runtime, Bytes* bytes) noexcept {
   return guarded(*runtime, [&] { bytes->reserve(bytes->size + 1); });
 }
 
+inline constexpr std::uint64_t are_equal_values = 2;
+
+inline std::uint64_t compare_values(Runtime* runtime, const Value* left, const Value* right) noexcept {
+  std::uint64_t outcome = 0;
+  guarded(*runtime, [&] { outcome = vm::are_equal(*left, *right) ? are_equal_values : 1; });
+  return outcome;
+}
+
 inline std::uint64_t same_text(Runtime* /*runtime*/, const Str* left, const Str* right) noexcept {
   return left->view() == right->view();
 }
