@@ -68,9 +68,9 @@ TWILL_INLINE auto odd_value(Lanes... operands) {
 }
 
 /// The last batch overlaps the one before it, so there is no scalar tail. Where `out` may be an operand, that batch is
-/// computed before anything is overwritten.
+/// computed before anything is overwritten. Inlined, the loop would be optimised again in each caller.
 template <class Op, class Batch, class T, class... Reader>
-TWILL_INLINE void map_batches(T* out, Index count, Reader... from) {
+[[gnu::noinline]] void map_batches(T* out, Index count, Reader... from) {
   using Many = Several<batches_at_once<Op>, Batch>;
   using One = Several<1, Batch>;
   const Index last = count - lanes<One>;

@@ -24,15 +24,25 @@ inline constinit thread_local bool has_claim = false;
 
 namespace detail {
 
-/// A borrowed callable that takes a task's number.
-struct TaskRef {
-  void (*call)(const void* body, std::int64_t index) = nullptr;
-  const void* body = nullptr;
+/// A borrowed callable. Through it, the body of a loop is compiled once.
+template <class... Arguments>
+struct BodyRef {
+  template <class Body>
+  static BodyRef to(const Body& body) {
+    return {[](const void* erased, Arguments... each) { (*static_cast<const Body*>(erased))(each...); }, &body};
+  }
 
-  void operator()(std::int64_t index) const { call(body, index); }
+  void operator()(Arguments... each) const { call(body, each...); }
+
+  void (*call)(const void* body, Arguments... each) = nullptr;
+  const void* body = nullptr;
 };
 
+using TaskRef = BodyRef<std::int64_t>;
+using ChunkRef = BodyRef<std::int64_t, std::int64_t>;
+
 TWILL_DECL void run_tasks(std::int64_t count, TaskRef task);
+TWILL_DECL void run_chunks(std::int64_t size, std::int64_t grain, ChunkRef chunk);
 
 }  // namespace detail
 
@@ -42,16 +52,13 @@ TWILL_DECL void run_tasks(std::int64_t count, TaskRef task);
 /// that meets another thread's, runs on its caller.
 template <class Body>
 void parallel_for(std::int64_t count, const Body& body) {
-  const auto call = [](const void* erased, std::int64_t index) { (*static_cast<const Body*>(erased))(index); };
-  detail::run_tasks(count, {call, &body});
+  detail::run_tasks(count, detail::TaskRef::to(body));
 }
 
 /// Calls `body(begin, end)` for consecutive pieces of `[0, size)`, each but the last `grain` long.
 template <class Body>
 void parallel_chunks(std::int64_t size, std::int64_t grain, const Body& body) {
-  if (size <= 0) return;
-  const auto piece = [&](std::int64_t index) { body(index * grain, std::min(size, (index + 1) * grain)); };
-  size <= grain ? piece(0) : parallel_for((size + grain - 1) / grain, piece);
+  detail::run_chunks(size, grain, detail::ChunkRef::to(body));
 }
 
 }  // namespace twill

@@ -210,6 +210,13 @@ TWILL_DECL void run_tasks(std::int64_t count, TaskRef task) {
   for (std::int64_t index = 0; index < count; ++index) task(index);
 }
 
+TWILL_DECL void run_chunks(std::int64_t size, std::int64_t grain, ChunkRef chunk) {
+  if (size <= 0) return;
+  if (size <= grain) return chunk(0, size);
+  parallel_for((size + grain - 1) / grain,
+               [&](std::int64_t index) { chunk(index * grain, std::min(size, (index + 1) * grain)); });
+}
+
 }  // namespace detail
 
 TWILL_DECL int thread_count() {

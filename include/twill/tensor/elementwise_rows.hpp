@@ -29,6 +29,14 @@ struct TracedNumbers {
   }
 };
 
+/// Puts a number and its slopes in `spare`, which is absent or a trace that nothing else holds.
+inline void trace_result(DerivativeLevel& level, double result, Slope a, Slope b, Tensor& spare) {
+  if (a.trace == nullptr && b.trace == nullptr) return void(spare = result);
+  if (!spare) spare = Tensor::adopt(new Traced(level, result));
+  new (&spare.node()->source) Tensor(result);
+  level.follow_numbers(trace_of(spare), a, b);
+}
+
 struct ElementwiseRow {
   std::string_view name;
   int cost;
@@ -66,10 +74,7 @@ struct RowOf<Op, std::index_sequence<position...>> {
     const double result = Op::value(in.values[position]...);
     const Slope a = slope<0>(in.traces[0], in.values, result);
     const Slope b = Op::arity > 1 ? slope<1>(in.traces[1], in.values, result) : Slope{};
-    if (a.trace == nullptr && b.trace == nullptr) return void(spare = result);
-    if (!spare) spare = Tensor::adopt(new Traced(*in.level, result));
-    new (&spare.node()->source) Tensor(result);
-    in.level->follow_numbers(trace_of(spare), a, b);
+    trace_result(*in.level, result, a, b, spare);
   }
 
  private:
