@@ -4,10 +4,12 @@
 #include <asmjit/x86.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "twill/support/error.hpp"
@@ -36,6 +38,7 @@ class Assembly : private asmjit::ErrorHandler {
     holder.init(asmjit::Environment::host());
     holder.setErrorHandler(this);
     holder.attach(&a);
+    a.addEncodingOptions(asmjit::EncodingOptions::kOptimizedAlign);
   }
 
   asmjit::CodeHolder holder;
@@ -49,7 +52,10 @@ class Assembly : private asmjit::ErrorHandler {
 
 class CodeSpace {
  public:
-  CodeSpace() = default;
+  /// Code that shares pages is kinder to the caches, but cannot run while more is installed.
+  enum class Pages : bool { Own, Shared };
+
+  explicit CodeSpace(Pages pages = Pages::Own) : least_mapping_(pages == Pages::Shared ? 64 * page : 0) {}
   CodeSpace(const CodeSpace&) = delete;
   CodeSpace& operator=(const CodeSpace&) = delete;
 
@@ -61,17 +67,37 @@ class CodeSpace {
   const std::byte* install(asmjit::CodeHolder& code) {
     code.flatten();
     code.resolveUnresolvedLinks();
-    const std::size_t size = code.codeSize();
-    void* pages = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (pages == MAP_FAILED) fail("native code: out of memory");
-    mappings_.emplace_back(static_cast<std::byte*>(pages), size);
-    code.relocateToBase(reinterpret_cast<std::uintptr_t>(pages));
-    code.copyFlattenedData(pages, size);
-    if (mprotect(pages, size, PROT_READ | PROT_EXEC) != 0) fail("native code: the system does not allow it");
-    return mappings_.back().data();
+    const std::span<std::byte> room = take(asmjit::Support::alignUp(code.codeSize(), cache_line));
+    code.relocateToBase(reinterpret_cast<std::uintptr_t>(room.data()));
+    protect(room, PROT_READ | PROT_WRITE);
+    code.copyFlattenedData(room.data(), room.size());
+    protect(room, PROT_READ | PROT_EXEC);
+    return room.data();
   }
 
  private:
+  static constexpr std::size_t page = 4096;
+  static constexpr std::size_t cache_line = 64;
+
+  std::span<std::byte> take(std::size_t size) {
+    if (size > unused_.size()) {
+      const std::size_t length = std::max(size, least_mapping_);
+      void* pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      if (pages == MAP_FAILED) fail("native code: out of memory");
+      unused_ = mappings_.emplace_back(static_cast<std::byte*>(pages), length);
+    }
+    return std::exchange(unused_, unused_.subspan(size)).first(size);
+  }
+
+  static void protect(std::span<std::byte> room, int access) {
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(room.data()) % page;
+    if (mprotect(room.data() - before, before + room.size(), access) != 0) {
+      fail("native code: the system does not allow it");
+    }
+  }
+
+  std::size_t least_mapping_;
+  std::span<std::byte> unused_;
   std::vector<std::span<std::byte>> mappings_;
 };
 
