@@ -54,8 +54,8 @@ inline void lower_shift(Flow& f, const Node& node, asmjit::InstId operation) {
   f.set_integer(node.slot(0), out);
 }
 
-/// Leaves `dividend / divisor` in rdx, by Granlund and Montgomery's multiplication. Requires a divisor above 1.
-inline void divide_by_constant(Flow& f, const x86::Gp& dividend, std::int64_t divisor) {
+/// Leaves the quotient or the remainder in rdx, by Granlund and Montgomery's multiplication. The divisor is above 1.
+inline void divide_by_constant(Flow& f, const x86::Gp& dividend, std::int64_t divisor, bool wants_remainder) {
   __extension__ using Wide = unsigned __int128;
   const int bits = std::bit_width(static_cast<std::uint64_t>(divisor) - 1);
   f.a.mov(x86::rax, static_cast<std::uint64_t>((Wide{1} << (63 + bits)) / static_cast<Wide>(divisor) + 1));
@@ -65,17 +65,35 @@ inline void divide_by_constant(Flow& f, const x86::Gp& dividend, std::int64_t di
   f.a.mov(x86::rax, dividend);
   f.a.shr(x86::rax, 63);
   f.a.add(x86::rdx, x86::rax);
+  if (!wants_remainder) return;
+  f.a.mov(x86::rax, -divisor);
+  f.a.imul(x86::rdx, x86::rax);
+  f.a.add(x86::rdx, dividend);
+}
+
+/// Likewise. A shift rounds down, so a negative dividend is first moved up.
+inline void divide_by_power_of_two(Flow& f, const x86::Gp& dividend, std::int64_t divisor, bool wants_remainder) {
+  const int bits = std::countr_zero(static_cast<std::uint64_t>(divisor));
+  f.a.mov(x86::rax, dividend);
+  if (bits > 1) f.a.sar(x86::rax, 63);
+  f.a.shr(x86::rax, 64 - bits);
+  f.a.lea(x86::rdx, x86::ptr(dividend, x86::rax));
+  if (wants_remainder) {
+    f.a.and_(x86::rdx, divisor - 1);
+    f.a.sub(x86::rdx, x86::rax);
+  } else {
+    f.a.sar(x86::rdx, bits);
+  }
 }
 
 inline bool lower_constant_division(Flow& f, const Node& node, bool wants_remainder) {
   const auto divisor = node.read<std::int64_t>(2);
   if (divisor < 2) return false;
   const x86::Gp dividend = f.integer(node.slot(1), x86::rcx);
-  divide_by_constant(f, dividend, divisor);
-  if (wants_remainder) {
-    f.a.mov(x86::rax, -divisor);
-    f.a.imul(x86::rdx, x86::rax);
-    f.a.add(x86::rdx, dividend);
+  if (std::has_single_bit(static_cast<std::uint64_t>(divisor)) && fits_immediate(divisor - 1)) {
+    divide_by_power_of_two(f, dividend, divisor, wants_remainder);
+  } else {
+    divide_by_constant(f, dividend, divisor, wants_remainder);
   }
   f.set_integer(node.slot(0), x86::rdx);
   return true;
@@ -145,6 +163,12 @@ inline x86::Xmm combine(Flow& f, FloatOperation operation, x86::Xmm out, x86::Xm
   return out;
 }
 
+/// Dividing by such a number gives the same bits as multiplying by its inverse, which is four times as quick.
+inline bool has_exact_inverse(double x) {
+  int exponent = 0;
+  return std::abs(std::frexp(x, &exponent)) == 0.5 && std::isnormal(x) && std::isnormal(1 / x);
+}
+
 inline bool lower_float_operation(Flow& f, const Node& node, FloatOperation operation) {
   if (!guard_numbers(f, node, 1, 2)) return false;
 
@@ -152,10 +176,13 @@ inline bool lower_float_operation(Flow& f, const Node& node, FloatOperation oper
   const std::size_t second = node.op() == Op::KAdd || node.op() == Op::KMul ? 1 : 2;
   const x86::Xmm left = float_operand(f, node, 3 - second, x86::xmm0);
   asmjit::Operand right;
-  if (node.kind(second) == Operand::FloatK) {
-    right = f.constant(node.read<std::uint64_t>(second));
-  } else {
+  if (node.kind(second) != Operand::FloatK) {
     right = f.number(node.slot(second), x86::xmm1);
+  } else if (operation.two_operands == division.two_operands && has_exact_inverse(node.read<double>(second))) {
+    operation = multiplication;
+    right = f.constant(std::bit_cast<std::uint64_t>(1 / node.read<double>(second)));
+  } else {
+    right = f.constant(node.read<std::uint64_t>(second));
   }
   f.set_number(node.slot(0), combine(f, operation, f.float_for(node.slot(0)), left, right));
   return true;
