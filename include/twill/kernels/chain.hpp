@@ -16,7 +16,6 @@ namespace twill::kernels {
 struct Link {
   enum class Kind : std::uint8_t {
     elements,     ///< An input with an element for each position.
-    spaced,       ///< The same with a gap after each row. A second port has its size in bytes.
     integers,     ///< An input with an `i32` for each position, in a chain of `f64`.
     per_row,      ///< An input with one for each row.
     scalar,       ///< An input with one for all.
@@ -29,6 +28,7 @@ struct Link {
   ops::Id id{};
   std::array<std::uint8_t, 3> operands{};
   bool is_output = false;
+  bool is_spaced = false;  ///< The input has a gap after each row. A second port has its size in bytes.
 };
 
 /// `ports` has the address of each input and then of each output, in the order of their links. No output overlaps

@@ -26,6 +26,12 @@ inline float round_to_odd(double value) {
   return static_cast<float>(std::bit_cast<double>((bits | ((bits & lost) + lost)) & ~lost));
 }
 
+/// Likewise for an integer, which loses its last seven bits if a float cannot hold it.
+inline float round_to_odd(std::int32_t value) {
+  const bool is_exact = static_cast<std::uint32_t>(value) + (1U << 24) < 1U << 25;
+  return static_cast<float>(is_exact ? value : (value | ((value & 0x7f) + 0x7f)) & ~0x7f);
+}
+
 }  // namespace detail
 
 /// IEEE 754 binary16.
@@ -100,6 +106,8 @@ To convert_element(From value) {
     return To::nearest(value);
   } else if constexpr (std::is_class_v<To>) {
     return To::nearest(detail::round_to_odd(value));
+  } else if constexpr (std::is_integral_v<From>) {
+    return static_cast<To>(std::clamp<int>(value, std::numeric_limits<To>::min(), std::numeric_limits<To>::max()));
   } else if constexpr (std::is_same_v<To, std::int32_t> && std::is_same_v<From, float>) {
     const float real = value == value ? value : 0, above_least = real > -0x1p31F ? real : -0x1p31F;
     return above_least < 0x1p31F ? static_cast<To>(above_least) : std::numeric_limits<To>::max();

@@ -19,7 +19,7 @@ using ReduceLoop = void (*)(void* out, const void* in, const Runs& runs, bool re
 /// Applies `convert_element` to `count` elements. The two blocks do not overlap.
 using ConvertLoop = void (*)(void* out, const void* in, Index count);
 
-/// Those for `int32_t` have only `max`, `min` and `find`.
+/// Those for `int32_t` have only `max`, `min`, `find`, and `store` to `i8` and `bf16`.
 template <class T>
 struct ReduceLoops {
   std::array<ReduceLoop, 4> reduce;

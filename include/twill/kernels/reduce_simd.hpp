@@ -302,6 +302,8 @@ constexpr ReduceLoops<std::int32_t> ReduceLoops<std::int32_t>::build() {
   ReduceLoops loops{};
   loops.reduce = {nullptr, nullptr, detail::IntegerExtremes<Arch, Reduction::max>::reduce,
                   detail::IntegerExtremes<Arch, Reduction::min>::reduce};
+  loops.store[static_cast<std::size_t>(DType::i8)] = detail::convert_loop<Arch, std::int8_t, std::int32_t>;
+  loops.store[static_cast<std::size_t>(DType::bf16)] = detail::convert_loop<Arch, BFloat16, std::int32_t>;
   loops.find = detail::find_integer_loop<Arch>;
   return loops;
 }

@@ -123,15 +123,18 @@ inline auto count_loop(DType lane) {
   return with_lane_type(lane, []<class T>(T) { return kernels::table<kernels::ReduceLoops<T>>().count_from; });
 }
 
-/// Conversions go to or from `f32` or `f64`. This is the first dtype on the way from one to another. An `i32` that
-/// `f32` would round is beyond the range of every narrow dtype but `bf16`.
+/// Most conversions go to or from `f32` or `f64`. This is the first dtype on the way from one to another. An `i32` that
+/// `f32` would round is beyond the range of `f16`.
 constexpr DType conversion_stop(DType from, DType to) {
-  if (from >= DType::f32 || to >= DType::f32) return to;
-  return to == DType::bf16 ? lane_dtype(from) : DType::f32;
+  const bool narrows_integers = from == DType::i32 && (to == DType::i8 || to == DType::bf16);
+  return from >= DType::f32 || to >= DType::f32 || narrows_integers ? to : DType::f32;
 }
 
 inline kernels::ConvertLoop convert_loop(DType from, DType to) {
   const bool loads = to >= DType::f32;
+  if (from == DType::i32 && !loads) {
+    return kernels::table<kernels::ReduceLoops<std::int32_t>>().store[static_cast<std::size_t>(to)];
+  }
   return with_lane_type(loads ? to : from, [&]<class T>(T) {
     const auto& loops = kernels::table<kernels::ReduceLoops<T>>();
     return loads ? loops.load[static_cast<std::size_t>(from)] : loops.store[static_cast<std::size_t>(to)];

@@ -62,14 +62,14 @@ class Staging {
     if (is_added_[index]) return false;
     if (step.action == Action::spread_rows) return has_long_rows_;
     return converts(step, DType::i32, DType::f64) && !step.is_scalar && !step.is_per_row &&
-           steps_[step.operands[0]].action != Action::spread_rows && !steps_[step.operands[0]].is_spaced;
+           steps_[step.operands[0]].action != Action::spread_rows;
   }
 
   kernels::Link::Kind kind_of_input(StepIndex index) const {
     using enum kernels::Link::Kind;
     if (steps_[index].is_scalar) return scalar;
     if (is_skipped_by_chains(index)) return steps_[index].action == Action::convert ? integers : per_row;
-    return steps_[index].is_spaced ? spaced : elements;
+    return elements;
   }
 
   bool is_open(StepIndex index) const { return std::ranges::binary_search(open_, index); }
@@ -127,11 +127,11 @@ class Staging {
     const auto link_of = [&](StepIndex operand) {
       const auto at = static_cast<std::uint8_t>(std::ranges::find(linked, operand) - linked.begin());
       if (at < linked.size()) return at;
-      links.push_back({kind_of_input(operand)});
-      linked.push_back(operand);
       const StepIndex port = is_skipped_by_chains(operand) ? steps_[operand].operands[0] : operand;
+      links.push_back({.kind = kind_of_input(operand), .is_spaced = steps_[port].is_spaced});
+      linked.push_back(operand);
       stage.ports.insert(stage.ports.begin() + stage.read_count++, port);
-      stage.goes_by_rows |= links.back().kind == Kind::per_row || steps_[operand].has_gaps;
+      stage.goes_by_rows |= links.back().kind == Kind::per_row || steps_[port].has_gaps;
       return at;
     };
     for (const StepIndex index : open_) {

@@ -35,7 +35,7 @@ class ChainProgram {
 
   explicit ChainProgram(std::span<const kernels::Link> links) {
     std::uint64_t next_output = 0;
-    for (const Link& link : links) next_output += is_input(link) + (link.kind == Link::Kind::spaced);
+    for (const Link& link : links) next_output += is_input(link) + link.is_spaced;
     std::vector<Symbol> symbols;
     for (const Link& link : links) {
       symbols.push_back(is_input(link) ? load(link) : follow(link, symbols));
@@ -110,8 +110,8 @@ class ChainProgram {
 
   Symbol load(const Link& link) {
     const std::uint64_t port = input_ports_;
-    input_ports_ += link.kind == Link::Kind::spaced ? 2 : 1;
-    if (link.kind == Link::Kind::spaced) spaced_ports_.push_back(port);
+    input_ports_ += link.is_spaced ? 2 : 1;
+    if (link.is_spaced) spaced_ports_.push_back(port);
     const Pace pace = link.kind == Link::Kind::scalar    ? Pace::never
                       : link.kind == Link::Kind::per_row ? Pace::per_row
                                                          : Pace::per_element;
