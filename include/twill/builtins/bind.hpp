@@ -51,7 +51,7 @@ inline constexpr auto names_optional = []<class Type>(Type) { return is_optional
 }
 
 template <class T>
-TWILL_INLINE decltype(auto) convert_argument(const Builtin& row, Args arguments, std::size_t index) {
+TWILL_INLINE_IF_COMPILED decltype(auto) convert_argument(const Builtin& row, Args arguments, std::size_t index) {
   try {
     return Converter<T>::from(arguments[index]);
   } catch (const Error& cause) {
@@ -67,7 +67,8 @@ template <class T>
 
 /// The value for a parameter of type T, which takes the argument at `index`.
 template <class T>
-TWILL_INLINE decltype(auto) argument_as(Machine& machine, const Builtin& row, Args arguments, std::size_t index) {
+TWILL_INLINE_IF_COMPILED decltype(auto) argument_as(Machine& machine, const Builtin& row, Args arguments,
+                                                    std::size_t index) {
   if constexpr (std::is_same_v<T, Machine>) {
     return machine;
   } else if constexpr (std::is_same_v<T, Args>) {
@@ -87,11 +88,11 @@ TWILL_INLINE decltype(auto) argument_as(Machine& machine, const Builtin& row, Ar
 template <class Result>
 struct Called {
   template <class Target, class... Converted>
-  TWILL_INLINE Called(Target& target, Machine& machine, Converted&&... arguments)
+  TWILL_INLINE_IF_COMPILED Called(Target& target, Machine& machine, Converted&&... arguments)
       : value(result_of(target, machine, static_cast<Converted&&>(arguments)...)) {}
 
   template <class Target, class... Converted>
-  TWILL_INLINE static Value result_of(Target& target, Machine& machine, Converted&&... arguments) {
+  TWILL_INLINE_IF_COMPILED static Value result_of(Target& target, Machine& machine, Converted&&... arguments) {
     if constexpr (std::is_void_v<Result>) {
       target(static_cast<Converted&&>(arguments)...);
       return {};
@@ -121,8 +122,9 @@ struct Binding<Result (*)(Parameters...)> {
   using Positions = std::index_sequence_for<Parameters...>;
 
   template <class Target, std::size_t... position>
-  TWILL_INLINE static Value call(Target&& target, Machine& machine, [[maybe_unused]] const Builtin& row,
-                                 [[maybe_unused]] Args arguments, std::index_sequence<position...> /*positions*/) {
+  TWILL_INLINE_IF_COMPILED static Value call(Target&& target, Machine& machine, [[maybe_unused]] const Builtin& row,
+                                             [[maybe_unused]] Args arguments,
+                                             std::index_sequence<position...> /*positions*/) {
     Called<Result> called{
         target, machine,
         argument_as<std::remove_cvref_t<Parameters>>(machine, row, arguments, position - count_of<Machine>)...};

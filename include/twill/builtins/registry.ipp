@@ -7,11 +7,18 @@
 
 namespace twill {
 
+/// Only the twill command uses these, and it is never header-only.
+#ifdef TWILL_COMPILED
+#define TWILL_COMMAND_FAMILIES(FAMILY) FAMILY(module_files) FAMILY(installation) FAMILY(line_editor)
+#else
+#define TWILL_COMMAND_FAMILIES(FAMILY)
+#endif
+
 /// Each file of builtins/ defines one `NAME_builtins()`, which gives its rows.
 // clang-format off
 #define TWILL_FAMILIES(FAMILY) \
+  TWILL_COMMAND_FAMILIES(FAMILY) \
   FAMILY(library) \
-  FAMILY(module_files) \
   FAMILY(front_end) \
   FAMILY(general) \
   FAMILY(sequences) \
@@ -34,8 +41,6 @@ namespace twill {
   FAMILY(isolates) \
   FAMILY(machines) \
   FAMILY(meta) \
-  FAMILY(installation) \
-  FAMILY(line_editor) \
   FAMILY(tensors) \
   FAMILY(elementwise) \
   FAMILY(reductions) \

@@ -40,7 +40,8 @@ struct ElementwiseLoops {
   /// For each entry of the table.
   std::array<MapLoop, ops::count> value;
 
-  /// The whole derivative of a function of one operand, from `g` and the one value that it uses. Null for the others.
+  /// The whole derivative of a function of one operand, from `g` and the one value that it uses. Null for the others,
+  /// and for all when header-only.
   std::array<MapLoop, ops::count> derivative;
 
   template <class Arch>

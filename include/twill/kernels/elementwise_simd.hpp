@@ -100,7 +100,7 @@ TWILL_INLINE void map_operands(T* out, Index count, std::array<const T*, 3> in, 
     for (Index at = count; at-- > 0;) out[at] = odd_value<Op>(One(element(operand, at))...).parts[0].data[0];
   } else if constexpr (Op::arity == 1) {
     map_batches<Op, Batch>(out, count, InOrder<T>{in[0]});
-  } else if constexpr (Op::arity == 2 && Op::cost == 1) {
+  } else if constexpr (Op::arity == 2 && Op::cost == 1 && !TWILL_HEADER_ONLY) {
     if (repeated == 0) return map_batches<Op, Batch>(out, count, InOrder<T>{in[0]}, InOrder<T>{in[1]});
     if (repeated == 1) return map_batches<Op, Batch>(out, count, Repeated<T>{*in[0]}, InOrder<T>{in[1]});
     map_batches<Op, Batch>(out, count, InOrder<T>{in[0]}, Repeated<T>{*in[1]});
@@ -119,7 +119,7 @@ void map_loop(void* out, Index count, const void* a, const void* b, const void* 
 
 template <class Op, class Batch>
 constexpr MapLoop derivative_loop() {
-  if constexpr (has_derivative_loop<Op>) {
+  if constexpr (has_derivative_loop<Op> && !TWILL_HEADER_ONLY) {
     return map_loop<DerivativeOf<Op>, Batch>;
   } else {
     return nullptr;

@@ -16,3 +16,12 @@
 #else
 #define TWILL_INLINE [[gnu::always_inline]] inline
 #endif
+
+// Header-only, each program waits for all of it to be compiled. So it does without copies of code that gain little.
+#ifdef TWILL_COMPILED
+#define TWILL_HEADER_ONLY 0
+#define TWILL_INLINE_IF_COMPILED TWILL_INLINE
+#else
+#define TWILL_HEADER_ONLY 1
+#define TWILL_INLINE_IF_COMPILED inline
+#endif

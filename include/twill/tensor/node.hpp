@@ -39,7 +39,7 @@ struct View : Node, Pooled {
 };
 
 /// An uninitialised tensor whose size is known to fit.
-TWILL_INLINE Tensor make_block(const Shape& shape, Index size, DType dtype) {
+TWILL_INLINE_IF_COMPILED Tensor make_block(const Shape& shape, Index size, DType dtype) {
   const std::size_t bytes = static_cast<std::size_t>(size) * width(dtype);
   auto* memory = static_cast<std::byte*>(memory::allocate(Block::header_bytes(bytes) + bytes));
   auto* block = new (memory) Block(Form::block, Spacing::dense, dtype, shape, size);

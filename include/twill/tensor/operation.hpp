@@ -47,8 +47,10 @@ using PoolVector = std::vector<T, PoolAllocator<T>>;
 
 /// A base class whose objects come from the thread's pool.
 struct Pooled {
-  TWILL_INLINE static void* operator new(std::size_t bytes) { return memory::allocate(bytes); }
-  TWILL_INLINE static void operator delete(void* block, std::size_t bytes) noexcept { memory::release(block, bytes); }
+  TWILL_INLINE_IF_COMPILED static void* operator new(std::size_t bytes) { return memory::allocate(bytes); }
+  TWILL_INLINE_IF_COMPILED static void operator delete(void* block, std::size_t bytes) noexcept {
+    memory::release(block, bytes);
+  }
 };
 
 using Tensors = PoolVector<Tensor>;

@@ -96,7 +96,7 @@ class Machine {
     for (const auto& [key, held] : states_) {
       if (key == &state_key<T>) return *static_cast<T*>(held.get());
     }
-    return *static_cast<T*>(add_state(&state_key<T>, {new T(), [](void* held) { delete static_cast<T*>(held); }}));
+    return first_state<T>();
   }
 
   /// Stops the running code with an error at its next jump. Safe in a signal handler, and from any thread.
@@ -141,6 +141,11 @@ class Machine {
   const std::unique_ptr<NativeTier> native_tier;
 
  private:
+  template <class T>
+  [[gnu::cold, gnu::noinline]] T& first_state() {
+    return *static_cast<T*>(add_state(&state_key<T>, {new T(), [](void* held) { delete static_cast<T*>(held); }}));
+  }
+
   /// Its address stands for T, and is quicker to compare than a type_index.
   template <class T>
   static inline char state_key = 0;
