@@ -54,6 +54,21 @@ TEST_CASE("later scripts see the names of earlier ones, but not those of an eval
   CHECK(vm["sqrt"].call<double>(9.0) == 3);
 }
 
+TEST_CASE("a later script may assign any global but a systems-mode function") {
+  Vm vm;
+  vm.run("mode systems\nlet rate: I64 = 2\nfn share(n: I64) -> I64 = 12 / n * rate", "typed.tw");
+  vm.run("fn loose() = 1\nfn both() = loose() + share(4)");
+  vm.run("rate = 10\nloose = fn() = 2");
+  CHECK(vm["both"].call<int>() == 32);
+  CHECK_THAT(first_error(vm, "share = fn(n) = 0").message, ContainsSubstring("typed.tw is running already"));
+  CHECK(vm.eval("share(6)").as<int>() == 20);
+  CHECK_THROWS_WITH(vm.run("mode systems\nlet none = 0\nshare(none)"), ContainsSubstring("typed.tw:3:"));
+
+  vm.run("mode systems\nfn share(n: I64) -> I64 = n\nfn twice() -> I64 = 2 * share(1)\nshare = fn(n: I64) -> I64 = 4");
+  CHECK(vm["twice"].call<int>() == 8);
+  CHECK(vm["both"].call<int>() == 32);
+}
+
 TEST_CASE("values convert both ways") {
   CHECK(survives_round_trip(2.5));
   CHECK(survives_round_trip(2.5F));
