@@ -1,9 +1,11 @@
 // The twill command. All that it does is written in twill, in std/tools/main.tw.
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdint>
 #include <cstdlib>
+#include <optional>
 
 #include "process.hpp"
 #include "twill/builtins/library.hpp"
@@ -14,18 +16,23 @@ namespace {
 /// A short program spends more time in the faults of its heap's first pages than in running. This moves the end of
 /// glibc's heap to the start of a run of huge pages, which take one fault each. With another allocator it does no harm.
 void start_heap_on_huge_pages() {
-  constexpr std::size_t huge_page = std::size_t{2} << 20;
-  constexpr std::size_t run = 13 * huge_page;  // With the margins below, just under glibc's limit of 32 MB.
-  static void* volatile block = nullptr;  // Or the compiler would drop the calls.
+  constexpr int megabyte = 1 << 20;
+  constexpr std::size_t huge_page = 2 * megabyte;
+  constexpr int run = 64 * megabyte;
 
-  // Freeing a mapped block makes glibc take blocks up to that size from its heap, and keep them when they are freed.
-  block = std::malloc(run + 2 * huge_page);
-  std::free(block);
-  block = std::malloc(run + huge_page);
+  // Setting any of these stops glibc from raising the first by itself, which it would do as far as this.
+  mallopt(M_MMAP_THRESHOLD, 32 * megabyte);
+  mallopt(M_TRIM_THRESHOLD, 2 * run);
+  mallopt(M_TOP_PAD, run);
+
+  constexpr std::size_t more_than_is_left = megabyte / 4;
+  static void* volatile block = nullptr;  // Or the compiler would drop the calls.
+  block = std::malloc(more_than_is_left);
+  mallopt(M_TOP_PAD, megabyte / 8);
   const auto start = reinterpret_cast<std::uintptr_t>(block);
   if (start == 0) return;
-  const std::size_t gap = huge_page - start % huge_page;
-  madvise(static_cast<char*>(block) + gap, run, MADV_HUGEPAGE);
+  const std::size_t gap = more_than_is_left + huge_page - (start + more_than_is_left) % huge_page;
+  madvise(static_cast<char*>(block) + gap, run - huge_page, MADV_HUGEPAGE);
   block = std::realloc(block, gap);
 }
 
@@ -36,9 +43,11 @@ int main(int count, char** words) {
   twill::StdioConsole console;
   twill::Host host = twill::process_host(console, {words + 1, words + count});
   host.library = twill::standard_library();
-  twill::Machine machine(std::move(host));
-  const int status =
-      twill::exit_status(console, [&] { return twill::run_main(machine, machine.unit(twill::command_unit)); });
+  std::optional<twill::Machine> machine;
+  const int status = twill::exit_status(console, [&] {
+    machine.emplace(std::move(host));
+    return twill::run_main(*machine, machine->unit(twill::command_unit));
+  });
 
   // Leaving the machine for the system to reclaim is faster, but a sanitizer must see what freeing it leaves behind.
   if (twill::memory::pooling) std::exit(status);
