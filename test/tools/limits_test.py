@@ -48,6 +48,13 @@ class Limits(ScratchTest):
         for size in [LIMITS[name] + 1, LIMITS[name] * 50]:
             self.assert_refused(template.replace("$", str(size)), message)
 
+    @unittest.skipIf("ulimit -v" not in CAPS, "a sanitizer cannot run under a cap on address space")
+    def test_small_caps_on_address_space(self) -> None:
+        self.write("program.tw", "fn depth(n) = if n == 0 { 0 } else { 1 + depth(n - 1) }\nprint(depth(200000))")
+        capped = 'ulimit -v $1; exec "$0" run program.tw'
+        self.assertEqual(self.run_command("sh", "-c", capped, TWILL, "250000").stdout, "200000\n")
+        self.assertIn("out of memory", self.run_command("sh", "-c", capped, TWILL, "30000", status=1).stderr)
+
     def test_the_docs_list_them(self) -> None:
         rows = re.findall(r"^\|.*\| (.+) \|.*\| `(\w+)` \|$", (ROOT / "docs/limits.md").read_text(), re.M)
         self.assertEqual({name: number_in(cell) for cell, name in rows}, LIMITS)

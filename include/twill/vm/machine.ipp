@@ -1,7 +1,9 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <bit>
 #include <new>
 #include <stdexcept>
@@ -73,6 +75,14 @@ inline void keep_spare_stack(void* region, std::size_t bytes) {
   spare_stack = {region, bytes};
 }
 
+/// A stack is only address space until it is used, but `ulimit -v` counts that too.
+inline std::size_t register_bytes() {
+  rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &address_space);
+  const std::size_t share = std::bit_floor(address_space.rlim_cur / 8);
+  return std::clamp(share, limits::register_bytes / 16, limits::register_bytes);
+}
+
 inline void* reserve_stack(std::size_t bytes) {
   if (spare_stack.region != nullptr && spare_stack.bytes == bytes) return std::exchange(spare_stack.region, nullptr);
   void* region = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -86,12 +96,13 @@ inline void* reserve_stack(std::size_t bytes) {
 }  // namespace detail
 
 TWILL_DECL Stack::Stack(std::size_t call_depth) {
-  const std::size_t frames = std::min(call_depth, limits::register_bytes / sizeof(Frame)) + 3;
-  bytes_ = frames * sizeof(Frame) + limits::register_bytes;
+  const std::size_t register_bytes = detail::register_bytes();
+  const std::size_t frames = std::min(call_depth, register_bytes / sizeof(Frame)) + 3;
+  bytes_ = frames * sizeof(Frame) + register_bytes;
   top = bottom = static_cast<Frame*>(detail::reserve_stack(bytes_));
   last_frame = bottom + frames - 1;
   auto* registers = reinterpret_cast<Value*>(bottom + frames);
-  registers_end = registers + limits::register_bytes / sizeof(Value) - vm::slots_cleared_at_once;
+  registers_end = registers + register_bytes / sizeof(Value) - vm::slots_cleared_at_once;
   *bottom = {nullptr, registers, &root_, 0};
 }
 
