@@ -92,7 +92,7 @@ inline FreeBlock* adopt_orphans(std::size_t index) {
 inline void* huge_block(std::size_t bytes) {
   void* block = from_system(bytes, huge_page);
 #ifdef MADV_HUGEPAGE
-  madvise(block, bytes, MADV_HUGEPAGE);
+  madvise(block, std::max(bytes, huge_page), MADV_HUGEPAGE);
 #endif
   return block;
 }
@@ -105,7 +105,10 @@ inline std::byte* new_chunk() {
   if (uncut.empty() && pool.live_bytes() < std::int64_t{1} << 20) {
     return static_cast<std::byte*>(from_system(page, granule));
   }
-  if (uncut.empty()) uncut = {static_cast<std::byte*>(huge_block(huge_page)), huge_page};
+
+  // The system's allocator needs room for its next header, or it would leave every other huge page empty.
+  constexpr std::size_t bytes = huge_page - page;
+  if (uncut.empty()) uncut = {static_cast<std::byte*>(huge_block(bytes)), bytes};
   return std::exchange(uncut, uncut.subspan(page)).data();
 }
 
