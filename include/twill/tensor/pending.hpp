@@ -108,7 +108,7 @@ TWILL_DECL Tensor reduce_runs(kernels::Reduction reduction, const Tensor& operan
 /// Computes a node whose operands are evaluated, without a pass.
 TWILL_DECL void compute_directly(Pending& node);
 
-/// Gives `member(loops)` of the kernels for `f32` or `f64`, or for `i32`, which has only those for extremes.
+/// Gives `member(loops)` of the kernels for `f32` or `f64`, or for `i32`, which has only some.
 template <class Member>
 auto reduce_kernel(DType dtype, const Member& member) {
   if (dtype == DType::i32) return member(kernels::table<kernels::ReduceLoops<std::int32_t>>());

@@ -1,4 +1,4 @@
-// Memory for native code. A page is writable until its code is in it, and executable only after that.
+// Memory for native code. A page is writable only while code is put in it, and is not executable then.
 #pragma once
 
 #include <asmjit/x86.h>
@@ -69,7 +69,10 @@ class CodeSpace {
     code.resolveUnresolvedLinks();
     const std::span<std::byte> room = take(asmjit::Support::alignUp(code.codeSize(), cache_line));
     code.relocateToBase(reinterpret_cast<std::uintptr_t>(room.data()));
-    protect(room, PROT_READ | PROT_WRITE);
+    if (offset_in_page(room) != 0) {
+      protect(room, PROT_READ | PROT_EXEC);  // A refusal must come while the earlier code on the page can still run.
+      protect(room, PROT_READ | PROT_WRITE);
+    }
     code.copyFlattenedData(room.data(), room.size());
     protect(room, PROT_READ | PROT_EXEC);
     return room.data();
@@ -89,8 +92,12 @@ class CodeSpace {
     return std::exchange(unused_, unused_.subspan(size)).first(size);
   }
 
+  static std::size_t offset_in_page(std::span<std::byte> room) {
+    return reinterpret_cast<std::uintptr_t>(room.data()) % page;
+  }
+
   static void protect(std::span<std::byte> room, int access) {
-    const std::size_t before = reinterpret_cast<std::uintptr_t>(room.data()) % page;
+    const std::size_t before = offset_in_page(room);
     if (mprotect(room.data() - before, before + room.size(), access) != 0) {
       fail("native code: the system does not allow it");
     }

@@ -192,7 +192,7 @@ class Tier final : public NativeTier {
   bool is_broken_ = false;
   std::unordered_set<Function*> waiting_;
   Runtime runtime_;
-  CodeSpace space_;
+  CodeSpace space_{CodeSpace::Pages::Shared};
   std::deque<Profile> profiles_;
   std::deque<NativeCode> code_;
 };
