@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -19,6 +20,10 @@ void start_heap_on_huge_pages() {
   constexpr int megabyte = 1 << 20;
   constexpr std::size_t huge_page = 2 * megabyte;
   constexpr int run = 64 * megabyte;
+
+  // Under a cap the run might take the address space that the stacks need.
+  rlimit address_space{};
+  if (getrlimit(RLIMIT_AS, &address_space) != 0 || address_space.rlim_cur != RLIM_INFINITY) return;
 
   // Setting any of these stops glibc from raising the first by itself, which it would do as far as this.
   mallopt(M_MMAP_THRESHOLD, 32 * megabyte);

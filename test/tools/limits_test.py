@@ -52,7 +52,8 @@ class Limits(ScratchTest):
     def test_small_caps_on_address_space(self) -> None:
         self.write("program.tw", "fn depth(n) = if n == 0 { 0 } else { 1 + depth(n - 1) }\nprint(depth(200000))")
         capped = 'ulimit -v $1; exec "$0" run program.tw'
-        self.assertEqual(self.run_command("sh", "-c", capped, TWILL, "250000").stdout, "200000\n")
+        for kilobytes in ["110000", "250000"]:
+            self.assertEqual(self.run_command("sh", "-c", capped, TWILL, kilobytes).stdout, "200000\n")
         self.assertIn("out of memory", self.run_command("sh", "-c", capped, TWILL, "30000", status=1).stderr)
 
     def test_the_docs_list_them(self) -> None:

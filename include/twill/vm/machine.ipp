@@ -75,11 +75,11 @@ inline void keep_spare_stack(void* region, std::size_t bytes) {
   spare_stack = {region, bytes};
 }
 
-/// A stack is only address space until it is used, but `ulimit -v` counts that too.
+/// A stack is only address space until it is used, but `ulimit -v` counts that too, and each task has a stack.
 inline std::size_t register_bytes() {
   rlimit address_space{RLIM_INFINITY, RLIM_INFINITY};
   getrlimit(RLIMIT_AS, &address_space);
-  const std::size_t share = std::bit_floor(address_space.rlim_cur / 8);
+  const std::size_t share = address_space.rlim_cur / 16 / sizeof(Value) * sizeof(Value);
   return std::clamp(share, limits::register_bytes / 16, limits::register_bytes);
 }
 
