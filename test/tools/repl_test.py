@@ -19,6 +19,19 @@ class Piped(ScratchTest):
     def answers(self, *entries: str) -> list[str]:
         return self.twill(stdin="\n".join(entries)).stdout.splitlines()
 
+    def test_a_refused_assignment_stays_refused(self) -> None:
+        self.write("typed.tw", "mode systems\nfn f(n: I64) -> I64 = n")
+        self.write("patch.tw", 'mode systems\nimport "typed.tw"\nf = fn(n: I64) -> I64 = 1000')
+        entries = ['import "typed.tw"', 'import "patch.tw"', 'import "patch.tw"', "f(3)", "map(f, list(3))"]
+        done = self.twill(stdin="\n".join(entries))
+        self.assertEqual(done.stdout.splitlines(), ["3", "[3]"])
+        self.assertEqual(done.stderr.count("typed.tw is running already"), 2)
+
+    def test_a_file_with_a_syntax_error_can_be_mended(self) -> None:
+        self.write("part.tw", "let x = )")
+        mend = 'let written = write_file("part.tw", "let x = 4")'
+        self.assertEqual(self.answers('import "part.tw"', mend, 'import "part.tw"', "x"), ["4"])
+
     def test_entries_share_one_scope(self) -> None:
         self.assertEqual(
             self.answers(

@@ -69,6 +69,48 @@ TEST_CASE("a later script may assign any global but a systems-mode function") {
   CHECK(vm["both"].call<int>() == 32);
 }
 
+TEST_CASE("a variable that hides a systems-mode function can be assigned") {
+  Vm vm;
+  vm.run("mode systems\nfn total(n: I64) -> I64 = n\nfn part(n: I64) -> I64 = n\nfn whole() -> I64 = part(3)");
+  vm.run("let total = 0");
+  vm.run("total = 5");
+  CHECK(vm["total"].as<int>() == 5);
+
+  CHECK_THROWS(vm.run("abort(\"early\")\nlet part = 0"));
+  CHECK_THAT(first_error(vm, "part = 5").message, ContainsSubstring("running already"));
+  CHECK(vm["whole"].call<int>() == 3);
+}
+
+TEST_CASE("a file that was refused is read and checked again") {
+  const Scratch scratch;
+  const std::string path = scratch.path("part.tw");
+  const std::string import_it = "import \"" + path + "\"";
+  Vm vm;
+  scratch.write("part.tw", "mode systems\nlet x: I64 = \"text\"");
+  CHECK(first_error(vm, import_it).kind == "type");
+  CHECK(first_error(vm, import_it).kind == "type");
+  CHECK_THROWS_WITH(vm.run_file(path), ContainsSubstring("type error"));
+  scratch.write("part.tw", "let x = )");
+  CHECK_THROWS_WITH(vm.run(import_it), ContainsSubstring("syntax error"));
+  scratch.write("part.tw", "mode systems\nlet x: I64 = 4");
+  CHECK(vm.run(import_it + "\nx").as<int>() == 4);
+}
+
+TEST_CASE("appending to a global list neither copies it nor shows through an alias") {
+  Vm vm;
+  vm.run("let xs = list(0)\nlet box = { items: list() }\nlet number = 1\nlet old = xs");
+  const auto before = twill::memory::pool.bytes_allocated;
+  vm.run("for i in range(20000) {\nxs = append(xs, i)\nbox.items = append(box.items, i)\n}");
+  CHECK(twill::memory::pool.bytes_allocated - before < 20'000'000);
+  CHECK(vm.eval("list(len(xs), len(box.items), len(old))").as<std::vector<int>>() == std::vector{20001, 20000, 1});
+
+  vm.run("fn swap() {\nold = xs\nxs = list()\n}\nxs = append(xs, swap())");
+  CHECK(vm.eval("list(len(xs), len(old))").as<std::vector<int>>() == std::vector{20002, 20001});
+  vm.run("fn grow() { number = append(number, 1) }");
+  CHECK_THROWS_WITH(vm["grow"](), ContainsSubstring("runtime error: append: "));
+  CHECK(vm["number"].as<int>() == 1);
+}
+
 TEST_CASE("values convert both ways") {
   CHECK(survives_round_trip(2.5));
   CHECK(survives_round_trip(2.5F));

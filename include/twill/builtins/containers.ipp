@@ -27,6 +27,17 @@ inline Ref<Arr> arr_push(Arr& items, Value item) {
   return items;
 }
 
+/// `append(items, item)`, for a place that is about to get the result. `held` is what that holds now.
+inline Value append_for_place(Machine& machine, Value items, Value item, const Value& held) {
+  constexpr std::uint32_t two_arguments_and_the_place = 3;
+  if (items.is<Arr>() && items.bits() == held.bits() && items.object()->references == two_arguments_and_the_place) {
+    return arr_push(items.as<Arr>(), std::move(item));
+  }
+  const Builtin& append = machine.builtin("append");
+  std::array arguments{std::move(items), std::move(item)};
+  return append.call(machine, append, arguments);
+}
+
 inline void arr_clear(Arr& items) { items.clear(); }
 
 inline Value pop(Machine& machine, const Value& container) { return pop_from(container, machine.mode()); }
@@ -64,6 +75,7 @@ TWILL_DECL Family containers_builtins() {
       builtin<push_onto>("fn push(items: Any, item: Any) -> Unit"),
       builtin<containers::pop>("fn pop(items: Any) -> Any"),
       builtin<containers::arr_push>("fn arr_push[T](items: Arr[T], item: T) -> Arr[T]"),
+      builtin<containers::append_for_place>("fn __append_for_place(items: Any, item: Any, held: Any) -> Any"),
       builtin<containers::arr_clear>("fn arr_clear[T](items: Arr[T]) -> Unit"),
 
       builtin<Dict::make>("fn dict_new[K, V]() -> Dict[K, V]"),
