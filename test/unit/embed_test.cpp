@@ -111,6 +111,18 @@ TEST_CASE("appending to a global list neither copies it nor shows through an ali
   CHECK(vm["number"].as<int>() == 1);
 }
 
+TEST_CASE("adding fields to a global record neither copies it nor shows through an alias") {
+  Vm vm;
+  vm.run("let r = { a: 0 }\nlet old = r");
+  const auto before = twill::memory::pool.bytes_allocated;
+  vm.run("for i in range(10000) { r = with_field(r, str(i), i) }");
+  CHECK(twill::memory::pool.bytes_allocated - before < 20'000'000);
+  vm.run("fn extend(name) { r = with_field(r, name, r) }\nextend(\"inner\")");
+  CHECK_THROWS_WITH(vm["extend"](1), ContainsSubstring("runtime error: with_field: "));
+  const auto sizes = vm.eval("map(fn(each) = len(columns(each)), list(r, r.inner, old))");
+  CHECK(sizes.as<std::vector<int>>() == std::vector{10002, 10001, 1});
+}
+
 TEST_CASE("values convert both ways") {
   CHECK(survives_round_trip(2.5));
   CHECK(survives_round_trip(2.5F));

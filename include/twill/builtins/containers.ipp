@@ -27,15 +27,19 @@ inline Ref<Arr> arr_push(Arr& items, Value item) {
   return items;
 }
 
-/// `append(items, item)`, for a place that is about to get the result. `held` is what that holds now.
-inline Value append_for_place(Machine& machine, Value items, Value item, const Value& held) {
+/// Calls `append` or `with_field` for a place that is about to get the result. `held` is what that holds now.
+inline Value extend_for_place(Machine& machine, std::string_view name, const Value& held, Args arguments) {
   constexpr std::uint32_t two_arguments_and_the_place = 3;
-  if (items.is<Arr>() && items.bits() == held.bits() && items.object()->references == two_arguments_and_the_place) {
-    return arr_push(items.as<Arr>(), std::move(item));
+  if (held.is_object() && held.object()->references == two_arguments_and_the_place && arguments.size() >= 2 &&
+      arguments[0].bits() == held.bits()) {
+    if (name == "append" && held.is<Arr>()) return arr_push(held.as<Arr>(), std::move(arguments[1]));
+    if (name == "with_field" && held.is<Record>() && !held.as<Record>().layout->is_struct() && arguments[1].is<Str>()) {
+      held.as<Record>().set(arguments[1].as<Str>().view(), std::move(arguments.back()));
+      return held;
+    }
   }
-  const Builtin& append = machine.builtin("append");
-  std::array arguments{std::move(items), std::move(item)};
-  return append.call(machine, append, arguments);
+  const Builtin& copying = machine.builtin(name);
+  return copying.call(machine, copying, arguments);
 }
 
 inline void arr_clear(Arr& items) { items.clear(); }
@@ -75,7 +79,7 @@ TWILL_DECL Family containers_builtins() {
       builtin<push_onto>("fn push(items: Any, item: Any) -> Unit"),
       builtin<containers::pop>("fn pop(items: Any) -> Any"),
       builtin<containers::arr_push>("fn arr_push[T](items: Arr[T], item: T) -> Arr[T]"),
-      builtin<containers::append_for_place>("fn __append_for_place(items: Any, item: Any, held: Any) -> Any"),
+      builtin<containers::extend_for_place>("fn __extend_for_place(name: Str, held: Any, ...arguments: Any) -> Any"),
       builtin<containers::arr_clear>("fn arr_clear[T](items: Arr[T]) -> Unit"),
 
       builtin<Dict::make>("fn dict_new[K, V]() -> Dict[K, V]"),
