@@ -13,6 +13,18 @@ from scratch import PATIENCE, ROOT, TWILL, ScratchTest
 
 SPINNING = 'print("started")\nflush()\nprint("buffered")\nwhile true {\n}\n'
 
+UNWRITTEN_REGISTERS = """twill module format 1 abi 1
+
+unit
+  string s0 ""
+  about a0 "unwritten.tw" s0 Numeric
+
+  function fn0 "top level" Value captures 0 required 0 parameters 0 registers 3 classes i f v
+      BoxInt v2 i0 @0
+      CallBuiltin v2 "print" v2! f1 @0
+      Return v2! @0
+"""
+
 
 class Usage(ScratchTest):
     def test_version_is_the_projects(self) -> None:
@@ -181,6 +193,15 @@ class Differential(ScratchTest):
         runner = [sys.executable, str(ROOT / "test/checks/differential.py"), TWILL]
         self.assertEqual(self.run_command(*runner, TWILL, "corpus").stdout, "2 passed, 0 failed\n")
         self.assertIn("+x = num 0x1.3333333333333p-02", self.run_command(*runner, "other", "corpus", status=1).stdout)
+
+
+class Modules(ScratchTest):
+    def test_a_register_that_was_never_written_is_zero_in_both_tiers(self) -> None:
+        self.write("unwritten.ir", UNWRITTEN_REGISTERS)
+        self.twill("asm", "unwritten.ir", "-o", "unwritten.twm")
+        for tier in ["0", "always"]:
+            self.environment["TWILL_JIT"] = tier
+            self.assertEqual(self.twill("run", "unwritten.twm").stdout, "0 0\n")
 
 
 if __name__ == "__main__":

@@ -100,7 +100,7 @@ TWILL_INLINE void check_byte(Context& /*c*/, std::int64_t n) {
 }
 
 TWILL_INLINE void clear_raw(Context& c, std::int64_t begin, std::int64_t end) {
-  for (std::int64_t slot = begin; slot < end; ++slot) new (c.base + slot) Value(Value::boolean(false));
+  for (std::int64_t slot = begin; slot < end; ++slot) new (c.base + slot) Value(Value::computed(0));
 }
 
 }  // namespace twill::vm
